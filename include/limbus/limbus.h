@@ -1,0 +1,167 @@
+/* Limbus: iris recognition. Pixels -> segmentation -> template -> comparison.
+ *
+ * An engine is read-only and may be shared by any number of threads; a workspace belongs to one thread at a time.
+ * Segmenting, encoding and comparing allocate nothing. The library never prints, exits or aborts on input.
+ *
+ * Coordinates are in pixels, x to the right and y down; the centre of the top-left pixel is (0, 0).
+ */
+#ifndef LIMBUS_LIMBUS_H
+#define LIMBUS_LIMBUS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+const char *limbus_version(void);
+
+/* ---- Status ---- */
+
+typedef enum {
+    LIMBUS_OK = 0,
+
+    /* Faults: the same call will fail again. */
+    LIMBUS_BAD_ARGUMENT = 1,
+    LIMBUS_NO_MEMORY = 2,
+    LIMBUS_FILE_ERROR = 3,
+    LIMBUS_BAD_IMAGE = 4,
+    LIMBUS_TOO_LARGE = 5,
+    LIMBUS_BAD_MODEL = 6,
+    LIMBUS_BAD_TEMPLATE = 7,
+    LIMBUS_OTHER_ENCODER = 8,
+
+    /* Advice: another capture may succeed. */
+    LIMBUS_NO_IRIS = 100,
+    LIMBUS_IRIS_HIDDEN = 101,
+    LIMBUS_NO_TEXTURE = 102,
+    LIMBUS_LITTLE_OVERLAP = 103,
+} limbus_status;
+
+/* A stable name for programs, such as "no_iris". */
+const char *limbus_status_code(limbus_status status);
+/* A sentence for people. */
+const char *limbus_status_message(limbus_status status);
+/* The cause of this thread's last failed call, with details. Valid until its next failed call. */
+const char *limbus_last_error(void);
+
+/* ---- Images ---- */
+
+enum {
+    LIMBUS_MAX_IMAGE_SIDE = 32768,
+    LIMBUS_MAX_IMAGE_PIXELS = 128 * 1000 * 1000,
+    LIMBUS_MAX_IMAGE_BYTES = 512 * 1024 * 1024, /* of a file */
+};
+
+/* A view of 8-bit grey pixels. Of a colour image pass the red channel, the nearest to near-infrared. */
+typedef struct {
+    uint8_t *pixels;
+    int width, height;
+    ptrdiff_t stride; /* bytes from one row to the next */
+} limbus_image;
+
+/* Decode PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP, upright by any EXIF orientation of a JPEG. */
+limbus_status limbus_image_read(const char *path, limbus_image *image);
+limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *image);
+/* Releases an image that one of the two calls above filled, and empties it. */
+void limbus_image_free(limbus_image *image);
+
+/* ---- Engine and workspace ---- */
+
+typedef struct limbus_engine limbus_engine;
+typedef struct limbus_workspace limbus_workspace;
+
+typedef struct {
+    const char *model_set; /* "research" or "open"; NULL for the build's default */
+    /* Each is the name of a built-in model or the path of an ONNX file; NULL for the set's own. */
+    const char *locator, *segmenter, *encoder;
+    const char *instruction_set; /* "scalar", "vector", "avx2" or "avx512"; NULL for the best that runs here */
+    float threshold;             /* distances up to this match; the default is for 1 false match in a million */
+} limbus_settings;
+
+limbus_settings limbus_default_settings(void);
+
+/* `settings` may be NULL for the defaults. An engine must outlive its workspaces. Closing NULL does nothing. */
+limbus_status limbus_engine_open(const limbus_settings *settings, limbus_engine **engine);
+void limbus_engine_close(limbus_engine *engine);
+limbus_status limbus_workspace_open(const limbus_engine *engine, limbus_workspace **workspace);
+void limbus_workspace_close(limbus_workspace *workspace);
+
+/* ---- Segmentation ---- */
+
+enum { LIMBUS_BOUNDARY_POINTS = 64, LIMBUS_MAP_SIDE = 128 };
+
+typedef struct {
+    float x, y;
+} limbus_point;
+
+typedef struct {
+    float x, y, r;
+} limbus_circle;
+
+/* A whole boundary, also where lids or the frame hide it. There it is an estimate. */
+typedef struct {
+    limbus_circle circle; /* the best-fitting one */
+    /* At equal angles about the circle's centre, clockwise on the screen from the +x axis. */
+    limbus_point points[LIMBUS_BOUNDARY_POINTS];
+} limbus_boundary;
+
+typedef struct {
+    limbus_boundary pupil; /* a smooth free contour */
+    limbus_boundary iris;  /* an ellipse */
+    float confidence;      /* 0 to 1: how sure the segmenter is of the iris's disc */
+
+    /* Private: the masks at the segmenter's resolution. Read them with limbus_draw_mask. */
+    struct {
+        float left, top, scale;
+        int8_t between_lids[LIMBUS_MAP_SIDE * LIMBUS_MAP_SIDE], usable[LIMBUS_MAP_SIDE * LIMBUS_MAP_SIDE];
+    } maps;
+} limbus_segmentation;
+
+/* Finds the iris, of radius 20 px or more, anywhere in the image; of several, one. Else LIMBUS_NO_IRIS. */
+limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *image, limbus_segmentation *segmentation);
+
+enum { LIMBUS_MASK_USABLE = 255, LIMBUS_MASK_COVERED = 128 /* iris between the lids, under a lash or glint */ };
+
+/* Fills the caller's `mask`, of the segmented image's size, with the values above and 0. */
+limbus_status limbus_draw_mask(const limbus_segmentation *segmentation, const limbus_image *mask);
+
+/* ---- Templates ---- */
+
+enum { LIMBUS_TEMPLATE_BYTES = 2336 };
+
+/* The same bytes on every machine: store and send them as they are. They are unencrypted biometric data. */
+typedef struct {
+    uint8_t bytes[LIMBUS_TEMPLATE_BYTES];
+} limbus_template;
+
+/* A poor image still gives a template, which records its flaw: see limbus_template_check. */
+limbus_status limbus_encode(limbus_workspace *workspace, const limbus_image *image,
+                            const limbus_segmentation *segmentation, limbus_template *result);
+
+/* LIMBUS_OK if the template can decide a comparison; advice if its image was too poor; else LIMBUS_BAD_TEMPLATE. */
+limbus_status limbus_template_check(const limbus_template *stored);
+
+/* ---- Comparison ---- */
+
+typedef enum { LIMBUS_UNDECIDED = 0, LIMBUS_MATCH = 1, LIMBUS_NO_MATCH = 2 } limbus_decision;
+
+typedef struct {
+    limbus_decision decision;
+    limbus_status reason; /* why it is undecided; else LIMBUS_OK */
+    float distance;       /* 0 to 0.5; lower is more alike */
+    float rotation_deg;   /* of b against a, clockwise on the screen */
+    float overlap;        /* the share of the iris that is usable in both */
+} limbus_comparison;
+
+/* Fails, leaving the decision undecided, if a template is damaged or the two come from different encoders. */
+limbus_status limbus_compare(const limbus_engine *engine, const limbus_template *a, const limbus_template *b,
+                             limbus_comparison *comparison);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

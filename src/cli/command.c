@@ -1,0 +1,106 @@
+#include "cli/command.h"
+
+#include <csv.h>
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/status.h"
+
+int run_command(command *run, int argc, char **argv) {
+    static char name[64];
+    snprintf(name, sizeof name, "limbus %s", argv[1]);
+    argv[1] = name;
+    argp_err_exit_status = EXIT_ERROR;
+    const int status = run(argc - 1, argv + 1);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    set_last_error("cannot write the results: %s", strerror(errno));
+    return report_error(NULL);
+}
+
+int report_error(const char *subject) {
+    fprintf(stderr, "limbus: %s%s%s\n", subject ? subject : "", subject ? ": " : "", limbus_last_error());
+    return EXIT_ERROR;
+}
+
+double parse_number(struct argp_state *state, const char *text, double least, double most) {
+    char *end;
+    const double value = strtod(text, &end);
+    if (end == text || *end || !(value >= least && value <= most))
+        argp_error(state, "expected a number from %.10g to %.10g, not '%s'", least, most, text);
+    return value;
+}
+
+int parse_integer(struct argp_state *state, const char *text, int least, int most) {
+    const double value = parse_number(state, text, least, most);
+    if (value != floor(value))
+        argp_error(state, "expected a whole number, not '%s'", text);
+    return (int)value;
+}
+
+limbus_status make_folder(const char *path) {
+    char part[PATH_MAX];
+    for (size_t end = 1; end <= strlen(path); end++)
+        if (path[end] == '/' || !path[end]) {
+            snprintf(part, sizeof part, "%.*s", (int)end, path);
+            if (mkdir(part, 0777) != 0 && errno != EEXIST)
+                return FAIL(LIMBUS_FILE_ERROR, "cannot make the folder %s: %s", part, strerror(errno));
+        }
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode) ? LIMBUS_OK
+                                                             : FAIL(LIMBUS_FILE_ERROR, "'%s' is not a folder", path);
+}
+
+void print_json(json_t *object) {
+    json_dumpf(object, stdout, JSON_REAL_PRECISION(12));
+    putchar('\n');
+    json_decref(object);
+}
+
+json_t *json_rounded(double value) {
+    return json_real(round(value * 1e4) / 1e4);
+}
+
+json_t *json_text(const char *text) {
+    json_t *string = json_string(text);
+    char *plain = string ? NULL : strdup(text);
+    for (char *c = plain; c && *c; c++)
+        if ((unsigned char)*c > 127)
+            *c = '?';
+    if (plain)
+        string = json_string(plain);
+    free(plain);
+    return string;
+}
+
+void write_csv_text(FILE *file, const char *guard, const char *text) {
+    char guarded[PATH_MAX + 8];
+    snprintf(guarded, sizeof guarded, "%s%s", text[0] && strchr("=+-@\t\r", text[0]) ? guard : "", text);
+    if (strpbrk(guarded, ",;\"\t\r\n"))
+        csv_fwrite(file, guarded, strlen(guarded));
+    else
+        fputs(guarded, file);
+}
+
+void progress_show(progress_bar *bar, int done, int total, const char *note) {
+    static const char FULL[] = "########################";
+    enum { WIDTH = sizeof FULL - 1 };
+    const double now = seconds_now();
+    if (bar->started == 0)
+        *bar = (progress_bar){now, now, done};
+    const bool terminal = isatty(STDERR_FILENO), never_shown = bar->shown == bar->started;
+    if (done < total ? now - bar->shown < (terminal ? 0.25 : 20) : never_shown)
+        return;
+    bar->shown = now;
+    const double rate = (done - bar->first_done) / (now - bar->started);
+    const int left = rate > 0 ? (int)((total - done) / rate) : 0;
+    fprintf(stderr, "%s[%-*.*s] %d/%d, %.0f/s, %d:%02d left%s%s%s", terminal ? "\r\033[K" : "", WIDTH,
+            (int)((double)WIDTH * done / total), FULL, done, total, rate, left / 60, left % 60, note[0] ? ", " : "", note,
+            terminal && done < total ? "" : "\n");
+}

@@ -1,0 +1,105 @@
+#include <omp.h>
+#include <signal.h>
+
+#include "base/status.h"
+#include "cli/command.h"
+#include "lab/architectures.h"
+#include "lab/maps.h"
+#include "lab/trainer.h"
+#include "nn/onnx.h"
+
+typedef struct {
+    const char *recipe, *data, *out, *preview;
+} arguments;
+
+static volatile sig_atomic_t interrupted;
+
+static const struct argp_option OPTIONS[] = {
+    {"out", 'o', "FILE.onnx", 0, "Where to write the model", 0},
+    {"data", 'd', "DIR", 0, "The folder that the recipe's manifests are relative to (default: this one)", 0},
+    {"preview", 'p', "FILE.png", 0, "Instead of training, write a sheet of augmented samples", 0},
+    {"threads", 't', "N", 0, "Threads to use (default: all cores); the model is the same with any", 0},
+    {0},
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    arguments *a = state->input;
+    if (key == 'o')
+        a->out = text;
+    else if (key == 'd')
+        a->data = text;
+    else if (key == 'p')
+        a->preview = text;
+    else if (key == 't')
+        omp_set_num_threads(parse_integer(state, text, 1, MAX_THREADS));
+    else if (key == ARGP_KEY_ARG && !a->recipe)
+        a->recipe = text;
+    else if (key == ARGP_KEY_END && (!a->recipe || !a->out == !a->preview))
+        argp_error(state, "give a recipe, and either --out or --preview");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static void interrupt(int signal_number) {
+    (void)signal_number;
+    interrupted = 1;
+}
+
+static bool show_training(void *bar, int done, int total, float loss) {
+    char note[32];
+    snprintf(note, sizeof note, "loss %.4f", loss);
+    progress_show(bar, done, total, note);
+    return !interrupted;
+}
+
+static limbus_status save(const arguments *a, const nn_graph *graph, json_t *figures) {
+    const limbus_status status = onnx_save(graph, a->out);
+    json_t *summary = json_pack("{s:o, s:I, s:I}", "model", json_text(a->out), "weights",
+                                (json_int_t)nn_parameter_count(graph), "multiply_adds", (json_int_t)nn_multiply_adds(graph));
+    json_object_update_new(summary, figures);
+    if (status)
+        json_decref(summary);
+    else
+        print_json(summary);
+    return status;
+}
+
+static limbus_status descend(const arguments *a, const recipe *r, const objective *goal, nn_graph *graph) {
+    if (a->preview)
+        return preview_samples(r, goal, graph, a->preview);
+    char checkpoint[PATH_MAX];
+    snprintf(checkpoint, sizeof checkpoint, "%s.checkpoint", a->out);
+    signal(SIGINT, interrupt);
+    signal(SIGTERM, interrupt);
+    progress_bar bar = {0};
+    training_result result;
+    TRY(train(r, goal, (training_options){checkpoint, show_training, &bar}, graph, &result));
+    if (!result.finished)
+        return FAIL(LIMBUS_BAD_ARGUMENT, "stopped; run the same command again to resume from %s", checkpoint);
+    TRY(save(a, graph, json_pack("{s:o, s:o}", "training_loss", json_rounded(result.training_loss), "validation_loss",
+                                 json_rounded(result.validation_loss))));
+    remove(checkpoint);
+    return LIMBUS_OK;
+}
+
+static limbus_status learn(const arguments *a, const recipe *r, const dataset *data, nn_graph *graph) {
+    const objective goal = map_objective(data, nn_output_shape(graph));
+    return descend(a, r, &goal, graph);
+}
+
+int command_train(int argc, char **argv) {
+    static const struct argp PARSER = {.options = OPTIONS, .parser = parse_option, .args_doc = "RECIPE.json",
+                                       .doc = "Train a locator, segmenter or encoder on the CPU. An interrupted run resumes from FILE.onnx.checkpoint."};
+    arguments a = {.data = "."};
+    argp_parse(&PARSER, argc, argv, 0, NULL, &a);
+    recipe r;
+    nn_graph graph = {0};
+    dataset data = {0};
+    const bool failed = recipe_read(a.recipe, &r) || build_network(&r, &graph) || dataset_load(&r, a.data, &data) ||
+                        learn(&a, &r, &data, &graph);
+    dataset_free(&data);
+    nn_graph_free(&graph);
+    recipe_free(&r);
+    return failed ? report_error(NULL) : EXIT_OK;
+}

@@ -1,0 +1,130 @@
+#include "image/files.h"
+
+#include <libexif/exif-data.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/status.h"
+#include "image/image.h"
+
+enum { SHORTEST_HEADER = 12 }; /* Leptonica reads this much to tell the format */
+
+static void discard_message(const char *message) {
+    (void)message;
+}
+
+static void configure_leptonica(void) {
+    leptSetStderrHandler(discard_message);
+    l_pngSetReadStrip16To8(0); /* 10- and 12-bit cameras leave the upper byte nearly empty */
+}
+
+static void prepare_leptonica(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure_leptonica);
+}
+
+/* 1 is upright; 2 to 8 are EXIF's other flips and turns. */
+static int exif_orientation(const uint8_t *bytes, size_t size) {
+    ExifData *exif = exif_data_new_from_data(bytes, (unsigned)size);
+    if (!exif)
+        return 1;
+    const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+    const int orientation = entry && entry->size >= 2 ? exif_get_short(entry->data, exif_data_get_byte_order(exif)) : 1;
+    exif_data_unref(exif);
+    return orientation >= 1 && orientation <= 8 ? orientation : 1;
+}
+
+static void replace(PIX **pix, PIX *with) {
+    pixDestroy(pix);
+    *pix = with;
+}
+
+static void turn_upright(PIX **pix, int orientation) {
+    static const int QUARTER_TURNS[] = {0, 0, 0, 2, 2, 1, 1, 3, 3}; /* clockwise, before any mirroring */
+    if (QUARTER_TURNS[orientation])
+        replace(pix, pixRotateOrth(*pix, QUARTER_TURNS[orientation]));
+    if (orientation == 2 || orientation == 4 || orientation == 5 || orientation == 7)
+        pixFlipLR(*pix, *pix);
+}
+
+static void reduce_to_grey(PIX **pix) {
+    if (pixGetColormap(*pix))
+        replace(pix, pixRemoveColormap(*pix, REMOVE_CMAP_BASED_ON_SRC));
+    if (*pix && pixGetDepth(*pix) == 32)
+        replace(pix, pixGetRGBComponent(*pix, COLOR_RED));
+    else if (*pix && pixGetDepth(*pix) == 16)
+        replace(pix, pixMaxDynamicRange(*pix, L_LINEAR_SCALE));
+    else if (*pix)
+        replace(pix, pixConvertTo8(*pix, 0));
+}
+
+static limbus_status pix_to_image(PIX *pix, limbus_image *image) {
+    TRY(image_new(pixGetWidth(pix), pixGetHeight(pix), image));
+    pixEndianByteSwap(pix);
+    for (int y = 0; y < image->height; y++)
+        memcpy(image_row(image, y), pixGetData(pix) + (size_t)y * pixGetWpl(pix), image->width);
+    return LIMBUS_OK;
+}
+
+limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *image) {
+    if (!image || (size && !bytes))
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    *image = (limbus_image){0};
+    if (size == 0)
+        return FAIL(LIMBUS_BAD_IMAGE, "the file is empty");
+    if (size > LIMBUS_MAX_IMAGE_BYTES)
+        return FAIL(LIMBUS_TOO_LARGE, "the file is over the limit of %d MiB", LIMBUS_MAX_IMAGE_BYTES >> 20);
+    prepare_leptonica();
+    int format = IFF_UNKNOWN, width = 0, height = 0;
+    if (size < SHORTEST_HEADER || pixReadHeaderMem(bytes, size, &format, &width, &height, NULL, NULL, NULL))
+        return FAIL(LIMBUS_BAD_IMAGE, "the file is damaged, or not a PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP image");
+    TRY(image_check_size(width, height));
+    PIX *pix = pixReadMem(bytes, size);
+    if (!pix)
+        return FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged");
+    reduce_to_grey(&pix);
+    if (format == IFF_JFIF_JPEG)
+        turn_upright(&pix, exif_orientation(bytes, size));
+    const limbus_status status = pix ? pix_to_image(pix, image) : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    pixDestroy(&pix);
+    return status;
+}
+
+limbus_status limbus_image_read(const char *path, limbus_image *image) {
+    if (!path || !image)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    *image = (limbus_image){0};
+    byte_buffer file;
+    TRY(file_read(path, LIMBUS_MAX_IMAGE_BYTES, &file));
+    const limbus_status status = limbus_image_decode(file.data, file.size, image);
+    free(file.data);
+    return status;
+}
+
+PIX *image_to_pix(const limbus_image *image) {
+    prepare_leptonica();
+    PIX *pix = pixCreate(image->width, image->height, 8);
+    if (!pix)
+        return NULL;
+    for (int y = 0; y < image->height; y++)
+        memcpy(pixGetData(pix) + (size_t)y * pixGetWpl(pix), image_row(image, y), image->width);
+    pixEndianByteSwap(pix);
+    return pix;
+}
+
+limbus_status pix_write_png(PIX *pix, const char *path) {
+    uint8_t *bytes = NULL;
+    size_t size = 0;
+    const bool encoded = pix && !pixSetZlibCompression(pix, 1) && !pixWriteMemPng(&bytes, &size, pix, 0);
+    const limbus_status status = encoded ? file_write(path, bytes, size) : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    lept_free(bytes);
+    pixDestroy(&pix);
+    return status;
+}
+
+limbus_status image_write_png(const limbus_image *image, const char *path) {
+    return pix_write_png(image_to_pix(image), path);
+}

@@ -1,0 +1,33 @@
+/* Cutting a scaled window out of an image. */
+#pragma once
+
+#include "limbus/limbus.h"
+
+enum { WINDOW_MAX_WIDTH = 1024 };
+
+/* A grid laid over an image. Its pixel (x, y) is centred on the image's (left + x * scale, top + y * scale). */
+typedef struct {
+    float left, top, scale;
+    int width, height;
+} window;
+
+static inline window window_centred(float x, float y, float scale, int width, int height) {
+    return (window){x - scale * (float)(width - 1) / 2, y - scale * (float)(height - 1) / 2, scale, width, height};
+}
+
+/* Columns x0 to x1 - 1 of rows y0 to y1 - 1. */
+typedef struct {
+    int x0, y0, x1, y1;
+} pixel_box;
+
+/* Working memory for one thread. */
+typedef struct {
+    float row[LIMBUS_MAX_IMAGE_SIDE];
+} resampler;
+
+/* Averages the image over each pixel of the window; where that is the smaller, interpolates bilinearly.
+ * Returns the part of the window that lies on the image. The rest is set to 0. */
+pixel_box resample(resampler *memory, const limbus_image *image, window view, float *grey);
+
+/* Gives the pixels in `box` mean 0 and deviation 1, and sets the rest to 0: what the networks take. Grey is 0 to 255. */
+void standardise(float *grey, int width, int height, pixel_box box);

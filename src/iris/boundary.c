@@ -1,0 +1,153 @@
+#include "iris/boundary.h"
+
+enum { LEAST_POINTS = 8, DESCENT_SWEEPS = 12 };
+
+affine affine_inverse(affine a) {
+    const float determinant = a.xx * a.yy - a.xy * a.yx;
+    affine inverse = {a.yy / determinant, -a.xy / determinant, -a.yx / determinant, a.xx / determinant, 0, 0};
+    const limbus_point shift = affine_apply(inverse, -a.dx, -a.dy);
+    inverse.dx = shift.x;
+    inverse.dy = shift.y;
+    return inverse;
+}
+
+affine affine_then(affine first, affine second) {
+    const limbus_point shift = affine_apply(second, first.dx, first.dy);
+    return (affine){second.xx * first.xx + second.xy * first.yx,
+                    second.xx * first.xy + second.xy * first.yy,
+                    second.yx * first.xx + second.yy * first.yx,
+                    second.yx * first.xy + second.yy * first.yy,
+                    shift.x,
+                    shift.y};
+}
+
+/* Kasa's fit: x^2 + y^2 = 2 a x + 2 b y + c is linear in the centre (a, b). Solved about the points' mean. */
+bool fit_circle(const limbus_point *points, int count, limbus_circle *circle) {
+    if (count < LEAST_POINTS)
+        return false;
+    double mean_x = 0, mean_y = 0, xx = 0, xy = 0, yy = 0, xz = 0, yz = 0;
+    for (int i = 0; i < count; i++) {
+        mean_x += (double)points[i].x / count;
+        mean_y += (double)points[i].y / count;
+    }
+    for (int i = 0; i < count; i++) {
+        const double x = points[i].x - mean_x, y = points[i].y - mean_y, z = x * x + y * y;
+        xx += x * x;
+        xy += x * y;
+        yy += y * y;
+        xz += x * z;
+        yz += y * z;
+    }
+    const double determinant = xx * yy - xy * xy;
+    if (!(determinant > 1e-4 * (xx + yy) * (xx + yy)))
+        return false;
+    const double a = (xz * yy - yz * xy) / (2 * determinant), b = (yz * xx - xz * xy) / (2 * determinant);
+    *circle = (limbus_circle){(float)(mean_x + a), (float)(mean_y + b), (float)sqrt(a * a + b * b + (xx + yy) / count)};
+    return true;
+}
+
+/* The radius at angle t is terms[0] + sum over k of terms[2k - 1] cos kt + terms[2k] sin kt. */
+enum { MAX_TERMS = 1 + 2 * PUPIL_HARMONICS };
+
+static void harmonics_at(limbus_point direction, float basis[MAX_TERMS]) {
+    float cosine = 1, sine = 0;
+    basis[0] = 1;
+    for (int k = 1; k <= PUPIL_HARMONICS; k++) {
+        basis[2 * k - 1] = cosine * direction.x - sine * direction.y;
+        basis[2 * k] = sine * direction.x + cosine * direction.y;
+        cosine = basis[2 * k - 1];
+        sine = basis[2 * k];
+    }
+}
+
+/* Ridge regression by coordinate descent. With points all round, the terms are orthogonal and one sweep is enough. */
+static void fit_harmonics(const limbus_point *points, int count, limbus_circle circle, int harmonics,
+                          float terms[MAX_TERMS]) {
+    float basis[BOUNDARY_POINTS][MAX_TERMS], residuals[BOUNDARY_POINTS];
+    for (int i = 0; i < count; i++) {
+        const float x = points[i].x - circle.x, y = points[i].y - circle.y, radius = length(x, y) + 1e-6f;
+        harmonics_at((limbus_point){x / radius, y / radius}, basis[i]);
+        residuals[i] = radius - circle.r;
+    }
+    for (int term = 0; term < MAX_TERMS; term++)
+        terms[term] = 0;
+    for (int sweep = 0; sweep < DESCENT_SWEEPS; sweep++)
+        for (int term = 0; term <= 2 * harmonics; term++) {
+            const float stiffness = 0.03f * square((float)term) + 0.02f * (float)(BOUNDARY_POINTS - count);
+            float pull = -stiffness * terms[term], weight = stiffness;
+            for (int i = 0; i < count; i++) {
+                pull += basis[i][term] * residuals[i];
+                weight += square(basis[i][term]);
+            }
+            terms[term] += pull / weight;
+            for (int i = 0; i < count; i++)
+                residuals[i] -= pull / weight * basis[i][term];
+        }
+    terms[0] += circle.r;
+}
+
+bool fit_contour(const limbus_point *points, int count, limbus_boundary *boundary) {
+    if (!fit_circle(points, count, &boundary->circle))
+        return false;
+    float terms[MAX_TERMS], basis[MAX_TERMS];
+    fit_harmonics(points, count, boundary->circle, PUPIL_HARMONICS, terms);
+    for (int i = 0; i < BOUNDARY_POINTS; i++) {
+        const limbus_point direction = boundary_direction(i);
+        harmonics_at(direction, basis);
+        float radius = 0;
+        for (int term = 0; term < MAX_TERMS; term++)
+            radius += terms[term] * basis[term];
+        boundary->points[i] =
+            (limbus_point){boundary->circle.x + radius * direction.x, boundary->circle.y + radius * direction.y};
+    }
+    return true;
+}
+
+/* The first harmonic of the radius moves the centre, and the second stretches. */
+static affine ellipse_of_harmonics(limbus_circle circle, const float terms[MAX_TERMS]) {
+    return (affine){terms[0] + terms[3], terms[4], terms[4], terms[0] - terms[3], circle.x + terms[1],
+                    circle.y + terms[2]};
+}
+
+bool fit_ellipse(const limbus_point *points, int count, limbus_boundary *boundary) {
+    limbus_circle circle;
+    if (!fit_circle(points, count, &circle))
+        return false;
+    float terms[MAX_TERMS];
+    fit_harmonics(points, count, circle, 2, terms);
+    if (length(terms[3], terms[4]) > 0.5f * terms[0])
+        return false;
+    const affine ellipse = ellipse_of_harmonics(circle, terms);
+    affine unstretch = affine_inverse(ellipse);
+    unstretch.dx = unstretch.dy = 0;
+    boundary->circle = (limbus_circle){ellipse.dx, ellipse.dy, terms[0]};
+    for (int i = 0; i < BOUNDARY_POINTS; i++) {
+        const limbus_point direction = boundary_direction(i), unit = affine_apply(unstretch, direction.x, direction.y);
+        const float radius = 1 / length(unit.x, unit.y);
+        boundary->points[i] = (limbus_point){ellipse.dx + radius * direction.x, ellipse.dy + radius * direction.y};
+    }
+    return true;
+}
+
+affine ellipse_of(const limbus_boundary *boundary) {
+    float terms[MAX_TERMS];
+    fit_harmonics(boundary->points, BOUNDARY_POINTS, boundary->circle, 2, terms);
+    return ellipse_of_harmonics(boundary->circle, terms);
+}
+
+void radii_about(const limbus_point points[BOUNDARY_POINTS], limbus_point centre, float radii[BOUNDARY_POINTS]) {
+    for (int ray = 0; ray < BOUNDARY_POINTS; ray++) {
+        const limbus_point direction = boundary_direction(ray);
+        radii[ray] = 0;
+        for (int i = 0; i < BOUNDARY_POINTS; i++) {
+            const limbus_point p = points[i], q = points[(i + 1) % BOUNDARY_POINTS];
+            const float p_side = direction.x * (p.y - centre.y) - direction.y * (p.x - centre.x);
+            const float q_side = direction.x * (q.y - centre.y) - direction.y * (q.x - centre.x);
+            if ((p_side <= 0) == (q_side <= 0))
+                continue;
+            const float share = p_side / (p_side - q_side);
+            radii[ray] = max_float(radii[ray], direction.x * (mix(p.x, q.x, share) - centre.x) +
+                                                   direction.y * (mix(p.y, q.y, share) - centre.y));
+        }
+    }
+}

@@ -1,0 +1,26 @@
+/* What each of the three networks takes and gives. Any ONNX model of these shapes can stand in for one. */
+#pragma once
+
+#include "limbus/limbus.h"
+
+/* Locator: a standardised view of the image -> the logit of "inside a limbus" for each of its pixels. */
+enum { LOCATOR_WIDTH = 128, LOCATOR_HEIGHT = 96 };
+#define LOCATOR_LEAST_RADIUS 4.5f /* in its own pixels */
+
+/* Segmenter: a standardised square crop about the iris -> four logits for each of its pixels. */
+enum { SEGMENTER_SIDE = LIMBUS_MAP_SIDE };
+enum { MAP_BETWEEN_LIDS, MAP_USABLE, MAP_PUPIL, MAP_LIMBUS, MAP_COUNT };
+#define SEGMENTER_RADIUS (SEGMENTER_SIDE / 2.7f) /* of the iris, in its own pixels */
+
+/* Encoder: the normalised sheet, wrapped round by a margin on both sides -> up to 8 numbers for each cell of
+ * 4 x 4 pixels, whose signs are the code. Rows run from the pupil to the limbus; columns clockwise from +x. */
+enum {
+    SHEET_ROWS = 64,
+    SHEET_COLUMNS = 512,
+    SHEET_MARGIN = 16,
+    ENCODER_COLUMNS = SHEET_COLUMNS + 2 * SHEET_MARGIN,
+    CELL_SIDE = 4,
+    CODE_ROWS = SHEET_ROWS / CELL_SIDE,
+    CODE_COLUMNS = SHEET_COLUMNS / CELL_SIDE,
+    CODE_PLANES = 8,
+};

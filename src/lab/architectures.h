@@ -1,0 +1,10 @@
+/* The graphs that a recipe can ask for, with fresh random weights. */
+#pragma once
+
+#include "lab/recipe.h"
+
+enum { ICA_SIDE = 15 };
+
+limbus_status build_network(const recipe *r, nn_graph *graph);
+/* He initialisation for convolutions, and the identity for batch norm. */
+void randomise_weights(nn_graph *graph, uint64_t seed);

@@ -1,0 +1,29 @@
+/* The layers in training mode, each over all of a tape's samples. */
+#pragma once
+
+#include "nn/cpu/product.h"
+#include "nn/graph.h"
+
+typedef struct {
+    const nn_node *node;
+    nn_shape in;
+    int samples;
+    const float *weights, *input, *output_gradient;
+    float *output, *input_gradient, *weight_gradients;
+    bool accumulate; /* add to the input's gradient instead of overwriting it */
+    bool rectified;  /* batch norm includes a ReLU */
+    float *scratch;
+    nn_product_kernel *multiply;
+} layer_pass;
+
+size_t gradient_scratch_floats(const nn_node *node, nn_shape in);
+
+/* Normalises by the samples' own mean and variance, and leaves those in the weight gradients. */
+void batch_norm_forward(const layer_pass *p);
+void batch_norm_backward(const layer_pass *p);
+void conv_weight_gradients(const layer_pass *p);
+/* `turned_kernel` is working memory of the kernel's size. */
+void conv_input_gradient(const layer_pass *p, float *turned_kernel);
+void relu_backward(const layer_pass *p);
+void upsample_backward(const layer_pass *p);
+void pixel_shuffle_backward(const layer_pass *p);

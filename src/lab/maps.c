@@ -1,0 +1,234 @@
+#include "lab/maps.h"
+
+#include <string.h>
+
+#include "image/resample.h"
+#include "iris/networks.h"
+#include "lab/fast_maths.h"
+#include "synth/camera.h"
+#include "synth/clutter.h"
+#include "synth/compose.h"
+
+/* A sample's labels are its target maps, laid out as the output, and then a weight for each map. */
+
+enum { ALL_MAPS = (1u << MAP_COUNT) - 1, LOSS_LANES = 64 };
+
+static float draw_roll(rng *r) {
+    if (chance(r, 0.3f))
+        return 0;
+    return chance(r, 0.03f) ? uniform(r, 0, TURN) : (chance(r, 0.25f) ? 15 : 6) * DEGREE * bell(r);
+}
+
+static affine stretched_pose(float x, float y, float radius, rng *r) {
+    const float stretch = 1 + 0.025f * bell(r), roll = draw_roll(r);
+    return affine_then((affine){stretch, 0, 0, 1 / stretch, 0, 0}, eye_pose(x, y, radius, roll, chance(r, 0.5f)));
+}
+
+/* Any size, anywhere, and now and then partly out of view. */
+static affine locator_pose(rng *r) {
+    const float radius = log_uniform(r, chance(r, 0.35f) ? 0.8f * LOCATOR_LEAST_RADIUS : 12, 56);
+    const float margin = radius * (chance(r, 0.2f) ? 0.3f : 0.9f);
+    const float across = max_float(LOCATOR_WIDTH / 2.0f - margin, 8), down = max_float(LOCATOR_HEIGHT / 2.0f - margin, 8);
+    const float x = LOCATOR_WIDTH / 2.0f + uniform(r, -across, across);
+    return stretched_pose(x, LOCATOR_HEIGHT / 2.0f + uniform(r, -down, down), radius, r);
+}
+
+/* Where the locator would have put the crop: usually close, sometimes well off. */
+static affine segmenter_pose(rng *r) {
+    const float error = chance(r, 0.15f) ? 0.15f : 0.045f, middle = (SEGMENTER_SIDE - 1) / 2.0f;
+    const float x = middle + SEGMENTER_RADIUS * error * bell(r), y = middle + SEGMENTER_RADIUS * error * bell(r);
+    return stretched_pose(x, y, SEGMENTER_RADIUS * expf(error * bell(r)), r);
+}
+
+static pixel_box frame_bounds(const canvas *c) {
+    pixel_box box = {c->width, c->height, 0, 0};
+    for (int y = 0; y < c->height; y++)
+        for (int x = 0; x < c->width; x++)
+            if (c->frame[y * c->width + x] > 0.5f)
+                box = (pixel_box){min_int(box.x0, x), min_int(box.y0, y), max_int(box.x1, x + 1), y + 1};
+    return box;
+}
+
+/* Brings the image's edges in: on each side, sometimes, to between `nearest` and 3 radii from the iris's centre. */
+static pixel_box crop_frame(const canvas *c, pixel_box box, float nearest, rng *r) {
+    const float x = c->to_pixels.dx, y = c->to_pixels.dy;
+    int reach[4];
+    for (int side = 0; side < 4; side++)
+        reach[side] = chance(r, 0.45f) ? (int)(c->radius * log_uniform(r, side % 2 ? 0.9f : nearest, 3)) : c->size;
+    const int across = random_below(r, 2), down = 2 + random_below(r, 2);
+    return (pixel_box){max_int(box.x0, (int)x - reach[across]), max_int(box.y0, (int)y - reach[down]),
+                       min_int(box.x1, (int)x + reach[1 - across]), min_int(box.y1, (int)y + reach[5 - down])};
+}
+
+static void keep_inside(canvas *c, pixel_box box) {
+    for (int y = 0; y < c->height; y++)
+        for (int x = 0; x < c->width; x++)
+            if (x < box.x0 || x >= box.x1 || y < box.y0 || y >= box.y1)
+                c->frame[y * c->width + x] = c->iris[y * c->width + x] = 0;
+}
+
+static void paint_background(const dataset *data, canvas *c, rng *r) {
+    const example *picked = NULL;
+    for (int tries = 0; tries < 8 && (!picked || picked->labelled); tries++)
+        dataset_pick(data, false, r, &picked);
+    if (picked && !picked->labelled)
+        paint_scenery(c, &picked->photo.image, r);
+    else
+        paint_clutter(c, r);
+}
+
+/* Decides what lies beyond the picture's frame: nothing, as at an image's edge, or padding, or a background.
+ * Returns the part that counts as image. `held` is working memory of the canvas's size. */
+static pixel_box surround(const dataset *data, canvas *c, float *held, rng *r) {
+    pixel_box box = frame_bounds(c);
+    if (c->radius > 12 && chance(r, 0.2f))
+        box = crop_frame(c, box, 0.35f, r);
+    keep_inside(c, box);
+    const pixel_box whole = {0, 0, c->width, c->height};
+    if (chance(r, c->radius < 12 ? 0.2f : 0.6f) || memcmp(&box, &whole, sizeof box) == 0)
+        return box;
+    const int kind = random_below(r, 3);
+    if (kind == 0)
+        return whole; /* a photo's edge pixels repeat */
+    memcpy(held, c->grey, c->size * sizeof(float));
+    if (kind == 1) {
+        canvas backdrop = *c;
+        backdrop.clear = c->spare; /* its strokes hide no iris */
+        paint_background(data, &backdrop, r);
+    }
+    const float padding = clamp(uniform(r, -0.4f, 1.2f), 0, 1);
+    for (int i = 0; i < c->size; i++)
+        c->grey[i] = mix(kind == 1 ? c->grey[i] : padding, held[i], c->frame[i]);
+    return whole;
+}
+
+static void paint_eyeless(const example *scene, canvas *c, affine pose, rng *r) {
+    canvas_place(c, pose, &(pupil_shape){0});
+    canvas_unlabel(c);
+    if (scene)
+        paint_scenery(c, &scene->photo.image, r);
+    else if (chance(r, 0.4f))
+        paint_drawn_discs(c, r);
+    else
+        paint_clutter(c, r);
+    if (chance(r, 0.6f))
+        expose_wildly(c, r);
+    if (chance(r, 0.05f))
+        add_noise(c, uniform(r, 0.02f, 0.3f), r);
+}
+
+/* A few eyes are spoilt on purpose, and then count as none: shut, hopelessly blurred, or out of view. */
+static unsigned paint_eye(const example *real, canvas *c, affine pose, bool is_crop, rng *r) {
+    eye_scene scene = {.photo = real ? &real->photo : NULL, .identity = random_bits(r), .pose = pose};
+    unsigned labelled = real ? real->labelled : ALL_MAPS;
+    /* Half of the real eyes stay nearly as they were taken, so that their labels' conventions are learnt exactly. */
+    scene.effects = effects_for_training(real && chance(r, 0.5f) ? 0.3f : 1, r) | (real ? 0 : WITH(STEADY_CAMERA));
+    if (!(labelled >> MAP_PUPIL & 1))
+        scene.effects &= WITH(GLINTS) | WITH(GLASSES) | WITH(ANY_CAMERA) | WITH(NIGHT) | WITH(ARCUS);
+    const float fate = uniform(r, 0, 1);
+    if (fate < 0.07f && !real)
+        scene.effects = (scene.effects & (WITH(GLASSES) | WITH(ANY_CAMERA))) | WITH(SHUT) | WITH(STEADY_CAMERA);
+    if (fate > 0.985f && is_crop) {
+        const float angle = uniform(r, 0, TURN), zoom = log_uniform(r, 1, 4);
+        scene.pose = affine_then((affine){zoom, 0, 0, zoom, 2.2f * zoom * cosf(angle), 1.9f * zoom * sinf(angle)}, pose);
+    }
+    compose_eye(c, &scene, r);
+    if (fate > 0.97f && fate <= 0.985f) {
+        canvas_blur(c, c->grey, uniform(r, 0.13f, 0.3f) * c->radius);
+        add_noise(c, uniform(r, 0, 0.015f), r);
+    }
+    if (fate > 0.97f && is_crop) {
+        canvas_unlabel(c);
+        labelled = ALL_MAPS;
+    }
+    return labelled;
+}
+
+static void write_targets(const canvas *c, int maps, unsigned labelled, float *labels) {
+    if (maps == 1) {
+        memcpy(labels, c->limbus_disc, c->size * sizeof(float));
+        labels[c->size] = 1;
+        return;
+    }
+    for (int i = 0; i < c->size; i++, labels += MAP_COUNT) {
+        labels[MAP_BETWEEN_LIDS] = c->iris[i];
+        labels[MAP_USABLE] = c->iris[i] * c->clear[i];
+        labels[MAP_PUPIL] = c->pupil_disc[i];
+        labels[MAP_LIMBUS] = c->limbus_disc[i];
+    }
+    for (int map = 0; map < MAP_COUNT; map++)
+        labels[map] = (float)(labelled >> map & 1);
+}
+
+static void draw_samples(const void *data, bool held_out, rng *r, shard *s) {
+    canvas *c = &s->canvas;
+    const int maps = s->output.channels;
+    for (int sample = 0; sample < s->count; sample++) {
+        float *input = s->inputs + (size_t)sample * c->size;
+        const example *picked;
+        const data_source *source = dataset_pick(data, held_out, r, &picked);
+        const affine pose = maps == 1 ? locator_pose(r) : segmenter_pose(r);
+        unsigned labelled = ALL_MAPS;
+        if (picked ? picked->labelled : source->kind == SOURCE_RENDERED)
+            labelled = paint_eye(picked, c, pose, maps > 1, r);
+        else
+            paint_eyeless(picked, c, pose, r);
+        const pixel_box box = surround(data, c, input, r);
+        write_targets(c, maps, labelled, s->labels + sample * (nn_size(s->output) + maps));
+        for (int i = 0; i < c->size; i++)
+            input[i] = (float)(int)(255 * clamp(c->grey[i], 0, 1) + 0.5f);
+        standardise(input, c->width, c->height, box);
+    }
+}
+
+/* Cross-entropy plus soft Dice, 1 - (2 sum(p t) + s) / (sum(p) + sum(t) + s), for each labelled map.
+ * Sums are kept in lanes, each of which only ever sees one map. */
+VECTORISED static float sample_loss(const float *logits, const float *targets, int size, int maps, float scale,
+                                    float *gradients) {
+    const float *weights = targets + size, pixels = (float)size / (float)maps, smoothing = 0.004f * pixels;
+    float entropy[LOSS_LANES] = {0}, both[LOSS_LANES] = {0}, either[LOSS_LANES] = {0};
+    for (int at = 0; at < size; at += LOSS_LANES)
+#pragma omp simd
+        for (int lane = 0; lane < LOSS_LANES; lane++) {
+            const float logit = logits[at + lane], target = targets[at + lane], tail = exp_negative(fabsf(logit));
+            const float p = gradients[at + lane] = (logit > 0 ? 1 : tail) / (1 + tail);
+            entropy[lane] += max_float(logit, 0) - logit * target + log_one_plus(tail);
+            both[lane] += p * target;
+            either[lane] += p + target;
+        }
+    for (int lane = maps; lane < LOSS_LANES; lane++) {
+        entropy[lane % maps] += entropy[lane];
+        both[lane % maps] += both[lane];
+        either[lane % maps] += either[lane];
+    }
+    float loss = 0, gain[LOSS_LANES], dice[LOSS_LANES], inverse[LOSS_LANES];
+    for (int lane = 0; lane < LOSS_LANES; lane++) {
+        const int map = lane % maps;
+        gain[lane] = scale * weights[map];
+        inverse[lane] = 1 / (either[map] + smoothing);
+        dice[lane] = (2 * both[map] + smoothing) * inverse[lane];
+        loss += lane < maps ? gain[lane] * (entropy[map] / pixels + 1 - dice[lane]) : 0;
+    }
+    for (int at = 0; at < size; at += LOSS_LANES)
+#pragma omp simd
+        for (int lane = 0; lane < LOSS_LANES; lane++) {
+            const float p = gradients[at + lane], target = targets[at + lane];
+            gradients[at + lane] =
+                gain[lane] * ((p - target) / pixels + (dice[lane] - 2 * target) * inverse[lane] * p * (1 - p));
+        }
+    return loss;
+}
+
+static float map_loss(const shard *s, const float *outputs, float *gradients) {
+    const size_t size = nn_size(s->output);
+    const int maps = s->output.channels;
+    float loss = 0;
+    for (int i = 0; i < s->count; i++)
+        loss += sample_loss(outputs + i * size, s->labels + i * (size + maps), (int)size, maps, 1 / (float)s->count,
+                            gradients + i * size);
+    return loss;
+}
+
+objective map_objective(const dataset *data, nn_shape output) {
+    return (objective){data, nn_size(output) + output.channels, draw_samples, map_loss};
+}

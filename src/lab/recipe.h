@@ -1,0 +1,36 @@
+/* A training run, as a JSON file. docs/training.md describes each field. */
+#pragma once
+
+#include <jansson.h>
+
+#include "lab/optimiser.h"
+
+typedef enum { TASK_LOCATOR, TASK_SEGMENTER, TASK_ENCODER, TASK_ICA, TASK_COUNT } training_task;
+typedef enum { SOURCE_EYES, SOURCE_FACES, SOURCE_SCENES, SOURCE_RENDERED, SOURCE_CLUTTER, SOURCE_KINDS } source_kind;
+
+enum { MAX_LEVELS = 8, MAX_SOURCES = 16 };
+
+typedef struct {
+    source_kind kind;
+    const char *manifest; /* NULL for what is rendered */
+    double share;
+} recipe_source;
+
+typedef struct {
+    training_task task;
+    int channels[MAX_LEVELS], levels;
+    int samples, batch, shard; /* a shard is the samples that one thread takes, and that batch norm sees */
+    optimiser_kind optimiser;
+    double rate, weight_decay;
+    int seed;
+    int holdout; /* one subject in this many is kept for validation; 0 for none */
+    recipe_source sources[MAX_SOURCES];
+    int source_count;
+    const char *model_set; /* for encoders: whose locator and segmenter make the sheets */
+    int sheets;            /* for encoders: how many to make */
+    uint64_t fingerprint;  /* of the whole recipe, so that a checkpoint resumes only its own run */
+    json_t *document;      /* owns the strings */
+} recipe;
+
+limbus_status recipe_read(const char *path, recipe *r);
+void recipe_free(recipe *r);

@@ -1,0 +1,155 @@
+#include "nn/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/status.h"
+
+static int refuse(nn_graph *graph, const char *reason) {
+    graph->status = FAIL(LIMBUS_BAD_MODEL, "layer %d of the network %s", graph->count, reason);
+    return NN_NONE;
+}
+
+static bool reserve(nn_graph *graph, size_t weight_count) {
+    nn_node *nodes = realloc(graph->nodes, (graph->count + 1) * sizeof *nodes);
+    if (!nodes)
+        return false;
+    graph->nodes = nodes;
+    if (graph->weights && weight_count <= graph->weight_capacity)
+        return true;
+    float *weights = floats_new(2 * weight_count);
+    if (!weights)
+        return false;
+    if (graph->weights)
+        memcpy(weights, graph->weights, graph->weight_count * sizeof *weights);
+    free(graph->weights);
+    graph->weights = weights;
+    graph->weight_capacity = 2 * weight_count;
+    return true;
+}
+
+static int append(nn_graph *graph, nn_node node) {
+    const nn_shape shape = node.shape;
+    if (shape.height < 1 || shape.width < 1 || shape.channels < 1)
+        return refuse(graph, "has an empty output");
+    const size_t weight_count = graph->weight_count + round_to_vector(node.weight_count);
+    if ((double)shape.height * shape.width * shape.channels > NN_MAX_TENSOR || graph->count == NN_MAX_NODES ||
+        graph->tensor_floats + nn_size(shape) > NN_MAX_TENSORS || weight_count > NN_MAX_WEIGHTS)
+        return refuse(graph, "takes it over the size limit");
+    if (!reserve(graph, weight_count)) {
+        graph->status = FAIL_PLAIN(LIMBUS_NO_MEMORY);
+        return NN_NONE;
+    }
+    node.weights = graph->weight_count;
+    graph->weight_count = weight_count;
+    graph->tensor_floats += nn_size(shape);
+    if (node.input != NN_NONE)
+        graph->nodes[node.input].consumers++;
+    if (node.other != NN_NONE)
+        graph->nodes[node.other].consumers++;
+    graph->nodes[graph->count] = node;
+    return graph->count++;
+}
+
+/* A node of the same shape as its input. */
+static nn_node following(const nn_graph *graph, nn_op op, int input) {
+    return (nn_node){.op = op, .input = input, .other = NN_NONE, .shape = graph->nodes[input].shape};
+}
+
+int nn_input(nn_graph *graph, nn_shape shape) {
+    return append(graph, (nn_node){.op = NN_INPUT, .input = NN_NONE, .other = NN_NONE, .shape = shape});
+}
+
+int nn_conv(nn_graph *graph, int input, int channels, nn_window window) {
+    if (graph->status)
+        return NN_NONE;
+    nn_node node = following(graph, NN_CONV, input);
+    if (window.kernel < 1 || window.kernel > NN_MAX_KERNEL || window.stride < 1 || window.stride > NN_MAX_KERNEL ||
+        window.pad < 0 || window.pad >= window.kernel)
+        return refuse(graph, "has a kernel, stride or padding out of range");
+    const int spare_rows = node.shape.height + 2 * window.pad - window.kernel;
+    const int spare_columns = node.shape.width + 2 * window.pad - window.kernel;
+    if (spare_rows < 0 || spare_columns < 0)
+        return refuse(graph, "has a kernel larger than its input");
+    const size_t fan_in = (size_t)window.kernel * window.kernel * node.shape.channels;
+    if ((double)(node.shape.height + 2 * window.pad) * (node.shape.width + 2 * window.pad) * node.shape.channels >
+        2.0 * NN_MAX_TENSOR)
+        return refuse(graph, "takes it over the size limit");
+    node.window = window;
+    node.shape = (nn_shape){spare_rows / window.stride + 1, spare_columns / window.stride + 1, channels};
+    node.weight_count = (fan_in + window.bias) * (size_t)channels;
+    return append(graph, node);
+}
+
+int nn_batch_norm(nn_graph *graph, int input, float epsilon) {
+    if (graph->status)
+        return NN_NONE;
+    nn_node node = following(graph, NN_BATCH_NORM, input);
+    node.epsilon = epsilon;
+    node.weight_count = 4 * (size_t)node.shape.channels;
+    return append(graph, node);
+}
+
+int nn_relu(nn_graph *graph, int input) {
+    return graph->status ? NN_NONE : append(graph, following(graph, NN_RELU, input));
+}
+
+int nn_add(nn_graph *graph, int input, int other) {
+    if (graph->status)
+        return NN_NONE;
+    nn_node node = following(graph, NN_ADD, input);
+    if (!nn_same_shape(node.shape, graph->nodes[other].shape))
+        return refuse(graph, "adds tensors of different shapes");
+    node.other = other;
+    return append(graph, node);
+}
+
+int nn_upsample(nn_graph *graph, int input) {
+    if (graph->status)
+        return NN_NONE;
+    nn_node node = following(graph, NN_UPSAMPLE, input);
+    node.shape.height *= 2;
+    node.shape.width *= 2;
+    return append(graph, node);
+}
+
+int nn_pixel_shuffle(nn_graph *graph, int input, int block) {
+    if (graph->status)
+        return NN_NONE;
+    nn_node node = following(graph, NN_PIXEL_SHUFFLE, input);
+    if (block < 1 || block > NN_MAX_KERNEL || node.shape.channels % (block * block))
+        return refuse(graph, "has a block size that does not divide its channels");
+    node.window.stride = block;
+    node.shape = (nn_shape){node.shape.height * block, node.shape.width * block, node.shape.channels / (block * block)};
+    return append(graph, node);
+}
+
+int nn_sole_consumer(const nn_graph *graph, int node, nn_op op) {
+    if (graph->nodes[node].consumers == 1)
+        for (int i = node + 1; i < graph->count; i++)
+            if (graph->nodes[i].input == node || graph->nodes[i].other == node)
+                return graph->nodes[i].op == op ? i : NN_NONE;
+    return NN_NONE;
+}
+
+size_t nn_parameter_count(const nn_graph *graph) {
+    size_t total = 0;
+    for (int i = 0; i < graph->count; i++)
+        total += graph->nodes[i].weight_count;
+    return total;
+}
+
+size_t nn_multiply_adds(const nn_graph *graph) {
+    size_t total = 0;
+    for (const nn_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (node->op == NN_CONV)
+            total += nn_size(node->shape) * nn_fan_in(graph, node);
+    return total;
+}
+
+void nn_graph_free(nn_graph *graph) {
+    free(graph->nodes);
+    free(graph->weights);
+    *graph = (nn_graph){0};
+}

@@ -1,0 +1,86 @@
+/* A network, defined once: the same graph is trained, saved as ONNX and planned for running.
+ * Tensors are float, laid out [row][column][channel]. Each node makes one tensor, and is named by its index. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "limbus/limbus.h"
+
+enum {
+    NN_NONE = -1,
+    NN_MAX_NODES = 2048,
+    NN_MAX_KERNEL = 31,
+    NN_MAX_TENSOR = 1 << 24,  /* floats in one tensor */
+    NN_MAX_TENSORS = 1 << 28, /* floats in all of them */
+    NN_MAX_WEIGHTS = 1 << 26,
+};
+
+typedef enum {
+    NN_INPUT,
+    NN_CONV,       /* weights: [kernel row][kernel column][input channel][channel], then any bias [channel] */
+    NN_BATCH_NORM, /* weights: scale, shift, mean, variance, each [channel] */
+    NN_RELU,
+    NN_ADD,
+    NN_UPSAMPLE,      /* bilinear doubling */
+    NN_PIXEL_SHUFFLE, /* channels [row][column][channel] of a `stride`-sided block become pixels */
+} nn_op;
+
+typedef struct {
+    int height, width, channels;
+} nn_shape;
+
+typedef struct {
+    int kernel, stride, pad; /* the same along both axes */
+    bool bias;
+} nn_window;
+
+typedef struct {
+    nn_op op;
+    int input, other; /* earlier nodes, or NN_NONE */
+    int consumers;
+    nn_shape shape;
+    nn_window window;
+    float epsilon;                /* of batch norm */
+    size_t weights, weight_count; /* this node's part of the graph's weights */
+} nn_node;
+
+/* Node 0 is the input and the last node the output. Start from a zeroed graph. */
+typedef struct {
+    nn_node *nodes;
+    int count;
+    float *weights;
+    size_t weight_count, weight_capacity, tensor_floats;
+    limbus_status status; /* the first failure in building; later calls then do nothing */
+} nn_graph;
+
+static inline size_t nn_size(nn_shape shape) {
+    return (size_t)shape.height * shape.width * shape.channels;
+}
+
+static inline bool nn_same_shape(nn_shape a, nn_shape b) {
+    return a.height == b.height && a.width == b.width && a.channels == b.channels;
+}
+
+static inline nn_shape nn_output_shape(const nn_graph *graph) {
+    return graph->nodes[graph->count - 1].shape;
+}
+
+/* The number of weights that meet in one output of a convolution. */
+static inline int nn_fan_in(const nn_graph *graph, const nn_node *conv) {
+    return conv->window.kernel * conv->window.kernel * graph->nodes[conv->input].shape.channels;
+}
+
+/* Each appends a node, with zero weights, and returns it, or NN_NONE on failure. */
+int nn_input(nn_graph *graph, nn_shape shape);
+int nn_conv(nn_graph *graph, int input, int channels, nn_window window);
+int nn_batch_norm(nn_graph *graph, int input, float epsilon);
+int nn_relu(nn_graph *graph, int input);
+int nn_add(nn_graph *graph, int input, int other);
+int nn_upsample(nn_graph *graph, int input);
+int nn_pixel_shuffle(nn_graph *graph, int input, int block);
+
+/* The node that alone reads `node`, if it is an `op`; else NN_NONE. */
+int nn_sole_consumer(const nn_graph *graph, int node, nn_op op);
+size_t nn_parameter_count(const nn_graph *graph);
+size_t nn_multiply_adds(const nn_graph *graph);
+void nn_graph_free(nn_graph *graph);
