@@ -24,8 +24,11 @@ add_library(onnx_proto OBJECT onnx.pb-c.c)
 target_include_directories(onnx_proto SYSTEM PUBLIC ${CMAKE_BINARY_DIR})
 include_directories(include src)
 
+# ---- The library ----
+
+# Each *_simd.c is compiled once for each instruction set.
 function(add_kernels name)
-    add_library(kernels_${name} OBJECT src/nn/cpu/product_simd.c)
+    add_library(kernels_${name} OBJECT src/nn/cpu/product_simd.c src/iris/cpu/tally_simd.c)
     target_compile_options(kernels_${name} PRIVATE ${ARGN})
     set(KERNELS ${KERNELS} $<TARGET_OBJECTS:kernels_${name}> PARENT_SCOPE)
 endfunction()
@@ -35,12 +38,36 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
     add_kernels(avx512 -mavx512f -mavx512bw -mavx512bitalg -mfma)
 endif()
 
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/base/*.c src/image/*.c src/nn/*.c src/nn/cpu/*.c src/iris/*.c)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "_simd")
-add_library(core STATIC ${CORE_SOURCES} ${KERNELS})
-target_link_libraries(core PUBLIC onnx_proto PkgConfig::CORE_LIBS m)
-file(GLOB LAB_SOURCES CONFIGURE_DEPENDS src/lab/*.c src/synth/*.c)
-add_executable(limbus-lab ${LAB_SOURCES} src/cli/lab_main.c src/cli/command.c src/cli/train.c src/cli/synth.c)
-target_link_libraries(limbus-lab core OpenMP::OpenMP_C PkgConfig::JANSSON ${CSV})
-file(GLOB SYNTH src/synth/*.c)
-set_source_files_properties(${SYNTH} PROPERTIES COMPILE_OPTIONS "-ffinite-math-only;-fno-signed-zeros")
+include(models/embed.cmake)
+file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/base/*.c src/image/*.c src/nn/*.c src/iris/*.c)
+list(FILTER CORE_SOURCES EXCLUDE REGEX "_simd\\.c$")
+add_library(core_objects OBJECT ${CORE_SOURCES} ${BUILTIN_MODELS_SOURCE})
+target_link_libraries(core_objects PUBLIC onnx_proto PkgConfig::CORE_LIBS m)
+set(CORE_OBJECTS $<TARGET_OBJECTS:core_objects> $<TARGET_OBJECTS:onnx_proto> ${KERNELS})
+
+# Users link liblimbus.so, which exports the public header alone. Our programs link the same objects statically.
+add_library(library SHARED ${CORE_OBJECTS})
+target_link_libraries(library PRIVATE PkgConfig::CORE_LIBS m)
+set_target_properties(library PROPERTIES OUTPUT_NAME limbus VERSION ${PROJECT_VERSION} SOVERSION 0)
+add_library(core STATIC ${CORE_OBJECTS})
+target_link_libraries(core PUBLIC PkgConfig::CORE_LIBS m)
+
+# ---- The programs ----
+
+file(GLOB SYNTH_SOURCES CONFIGURE_DEPENDS src/synth/*.c)
+add_library(synth STATIC ${SYNTH_SOURCES})
+target_compile_options(synth PRIVATE -ffinite-math-only -fno-signed-zeros) # lets clamps vectorise
+target_link_libraries(synth PUBLIC core)
+
+file(GLOB LAB_SOURCES CONFIGURE_DEPENDS src/lab/*.c)
+add_library(lab STATIC ${LAB_SOURCES})
+target_link_libraries(lab PUBLIC synth OpenMP::OpenMP_C PkgConfig::JANSSON PkgConfig::LAB_LIBS ${CSV})
+
+add_library(command STATIC src/cli/command.c)
+target_link_libraries(command PUBLIC core OpenMP::OpenMP_C PkgConfig::JANSSON ${CSV})
+
+add_executable(limbus src/cli/main.c src/cli/inputs.c src/cli/bench.c src/cli/compare.c src/cli/models.c
+                      src/cli/segment.c src/draw/overlay.c)
+target_link_libraries(limbus command synth)
+add_executable(limbus-lab src/cli/lab_main.c src/cli/synth.c src/cli/train.c)
+target_link_libraries(limbus-lab command lab)

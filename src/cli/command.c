@@ -79,13 +79,35 @@ json_t *json_text(const char *text) {
     return string;
 }
 
-void write_csv_text(FILE *file, const char *guard, const char *text) {
-    char guarded[PATH_MAX + 8];
-    snprintf(guarded, sizeof guarded, "%s%s", text[0] && strchr("=+-@\t\r", text[0]) ? guard : "", text);
-    if (strpbrk(guarded, ",;\"\t\r\n"))
-        csv_fwrite(file, guarded, strlen(guarded));
-    else
-        fputs(guarded, file);
+void *or_exit(void *allocated) {
+    if (!allocated) {
+        set_last_error("%s", limbus_status_message(LIMBUS_NO_MEMORY));
+        exit(report_error(NULL));
+    }
+    return allocated;
+}
+
+char *csv_cell(const char *guard, const char *text) {
+    const size_t size = strlen(guard) + strlen(text) + 1;
+    char *plain = or_exit(malloc(size));
+    snprintf(plain, size, "%s%s", text[0] && strchr("=+-@\t\r", text[0]) ? guard : "", text);
+    if (!strpbrk(plain, ",;\"\t\r\n"))
+        return plain;
+    char *quoted = or_exit(calloc(2 * size + 2, 1));
+    csv_write(quoted, 2 * size + 1, plain, strlen(plain));
+    free(plain);
+    return quoted;
+}
+
+FILE *text_open(text_buffer *buffer) {
+    return buffer->stream = or_exit(open_memstream(&buffer->text, &buffer->size));
+}
+
+void text_flush(text_buffer *buffer, FILE *to) {
+    const bool whole = !ferror(buffer->stream);
+    const char *text = or_exit(fclose(buffer->stream) == 0 && whole ? buffer->text : NULL);
+    fwrite(text, 1, buffer->size, to);
+    free(buffer->text);
 }
 
 void progress_show(progress_bar *bar, int done, int total, const char *note) {

@@ -31,8 +31,23 @@ json_t *json_rounded(double value);
 /* A path or message; where it is not UTF-8, its non-ASCII bytes become '?'. */
 json_t *json_text(const char *text);
 
-/* One CSV cell, quoted if it must be. Text that a spreadsheet would run as a formula gets `guard` before it. */
-void write_csv_text(FILE *file, const char *guard, const char *text);
+/* One CSV cell, quoted if it must be, to release with free. Text that a spreadsheet would run as a formula gets
+ * `guard` before it. */
+char *csv_cell(const char *guard, const char *text);
+
+/* Text gathered on one thread, to be written out in its turn. */
+typedef struct {
+    FILE *stream;
+    char *text;
+    size_t size;
+} text_buffer;
+
+FILE *text_open(text_buffer *buffer);
+/* Writes the text, and releases the buffer. */
+void text_flush(text_buffer *buffer, FILE *to);
+
+/* Returns its argument, the result of an allocation; ends the program if that failed. */
+void *or_exit(void *allocated);
 
 /* On a terminal, a bar that redraws; elsewhere, a line now and then. Both go to standard error. */
 typedef struct {

@@ -103,8 +103,9 @@ static void write_row(const arguments *a, const picture *p, const canvas *c, FIL
     const char *texts[] = {p->subject, p->eye, a->split, p->stage, p->usable_mask ? "usable" : "lids"};
     fprintf(line, "images/%s.png,masks/%s.png", p->name, p->name);
     for (int i = 0; i < COUNT(texts); i++) {
-        fputc(',', line);
-        write_csv_text(line, "'", texts[i]);
+        char *cell = csv_cell("'", texts[i]);
+        fprintf(line, ",%s", cell);
+        free(cell);
     }
     if (a->effects & WITH(SHUT)) {
         fputs(",,,,,,", line);
@@ -127,7 +128,8 @@ static limbus_status write_picture(const arguments *a, const picture *p, canvas 
         status = image_write_png(&image, path);
     }
     limbus_image_free(&image);
-    write_row(a, p, c, line);
+    if (!status)
+        write_row(a, p, c, line);
     return status;
 }
 
@@ -188,23 +190,17 @@ static bool make_all(const arguments *a, const manifest *m, FILE *list) {
     fputs("image,mask,subject,eye,split,stage,mask_kind,pupil_x,pupil_y,pupil_r,iris_x,iris_y,iris_r\n", list);
 #pragma omp parallel for ordered schedule(dynamic)
     for (int i = 0; i < total; i++) {
-        char *text = NULL;
-        size_t size = 0;
-        FILE *lines = open_memstream(&text, &size);
-        const limbus_status status = !lines    ? FAIL_PLAIN(LIMBUS_NO_MEMORY)
-                                     : a->from ? make_painted(a, m, i, lines)
-                                               : make_rendered(a, i, lines);
-        if (lines)
-            fclose(lines);
+        text_buffer buffer;
+        FILE *lines = text_open(&buffer);
+        const limbus_status status = a->from ? make_painted(a, m, i, lines) : make_rendered(a, i, lines);
 #pragma omp ordered
         {
             if (status)
-                complete = !report_error(NULL);
-            else
-                fputs(text, list);
+                report_error(NULL);
+            complete &= !status;
+            text_flush(&buffer, list);
             progress_show(&bar, i + 1, total, "");
         }
-        free(text);
     }
     return complete;
 }

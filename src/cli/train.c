@@ -1,9 +1,12 @@
 #include <omp.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include "base/status.h"
 #include "cli/command.h"
 #include "lab/architectures.h"
+#include "lab/contrast.h"
+#include "lab/ica.h"
 #include "lab/maps.h"
 #include "lab/trainer.h"
 #include "nn/onnx.h"
@@ -83,9 +86,27 @@ static limbus_status descend(const arguments *a, const recipe *r, const objectiv
     return LIMBUS_OK;
 }
 
-static limbus_status learn(const arguments *a, const recipe *r, const dataset *data, nn_graph *graph) {
-    const objective goal = map_objective(data, nn_output_shape(graph));
+static limbus_status learn_encoder(const arguments *a, const recipe *r, const sheet_pool *pool, nn_graph *graph) {
+    if (r->task == TASK_ICA && !a->preview) {
+        TRY(learn_ica_filters(r, pool, graph));
+        return save(a, graph, json_object());
+    }
+    const objective goal = contrast_objective(pool);
     return descend(a, r, &goal, graph);
+}
+
+static limbus_status learn(const arguments *a, const recipe *r, const dataset *data, nn_graph *graph) {
+    if (r->task == TASK_LOCATOR || r->task == TASK_SEGMENTER) {
+        const objective goal = map_objective(data, nn_output_shape(graph));
+        return descend(a, r, &goal, graph);
+    }
+    fprintf(stderr, "Unwrapping %d captures...\n", r->sheets);
+    sheet_pool pool;
+    limbus_status status = sheet_pool_make(r, data, r->task == TASK_ICA ? 0 : 0.7f, &pool);
+    if (!status)
+        status = learn_encoder(a, r, &pool, graph);
+    free(pool.groups);
+    return status;
 }
 
 int command_train(int argc, char **argv) {

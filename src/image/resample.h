@@ -31,3 +31,7 @@ pixel_box resample(resampler *memory, const limbus_image *image, window view, fl
 
 /* Gives the pixels in `box` mean 0 and deviation 1, and sets the rest to 0: what the networks take. Grey is 0 to 255. */
 void standardise(float *grey, int width, int height, pixel_box box);
+
+static inline limbus_circle circle_in_image(window view, limbus_circle c) {
+    return (limbus_circle){view.left + c.x * view.scale, view.top + c.y * view.scale, c.r * view.scale};
+}

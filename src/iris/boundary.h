@@ -27,6 +27,14 @@ static inline limbus_point boundary_direction(int index) {
     return (limbus_point){cosf(angle), sinf(angle)};
 }
 
+/* Interpolates a table of BOUNDARY_POINTS values round a circle. */
+static inline float around(const float *table, float turns) {
+    const float position = turns * BOUNDARY_POINTS;
+    const int index = floor_int(position);
+    return mix(table[index & (BOUNDARY_POINTS - 1)], table[(index + 1) & (BOUNDARY_POINTS - 1)],
+               position - (float)index);
+}
+
 /* Each fits up to BOUNDARY_POINTS points by least squares, and fails if they are too few or lie on a line.
  * Where points are missing, a shape stays close to its circle. */
 bool fit_circle(const limbus_point *points, int count, limbus_circle *circle);

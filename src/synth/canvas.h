@@ -49,14 +49,6 @@ void canvas_unlabel(canvas *c);
 /* Puts an iris of `radius` pixels at (x, y), turned clockwise by `roll` radians. */
 affine eye_pose(float x, float y, float radius, float roll, bool mirrored);
 
-/* Interpolates a table of BOUNDARY_POINTS values round a circle. */
-static inline float around(const float *table, float turns) {
-    const float position = turns * BOUNDARY_POINTS;
-    const int index = floor_int(position);
-    return mix(table[index & (BOUNDARY_POINTS - 1)], table[(index + 1) & (BOUNDARY_POINTS - 1)],
-               position - (float)index);
-}
-
 float pupil_mean_radius(const pupil_shape *pupil);
 /* The point at `depth` (0 to 1) and `turns`, in eye coordinates. */
 limbus_point iris_point(const canvas *c, float depth, float turns);

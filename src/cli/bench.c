@@ -1,0 +1,150 @@
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "cli/inputs.h"
+#include "iris/engine.h"
+#include "synth/compose.h"
+
+enum { RENDERED_EYES = 16, MAX_IMAGES = 64, MAX_RUNS = 2001, GALLERY_EYES = 20000 };
+
+static const double SECONDS_PER_FIGURE = 0.6;
+
+typedef struct {
+    limbus_engine *engine;
+    limbus_workspace *workspace;
+    limbus_image images[MAX_IMAGES];
+    limbus_template templates[MAX_IMAGES], *gallery;
+    int count, threads;
+    model_role role;
+} bench;
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    (void)text;
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    state->child_inputs[0] = state->input;
+    return 0;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median_seconds(bench *b, void (*run)(bench *, int index)) {
+    double times[MAX_RUNS];
+    int runs = 0;
+    for (const double end = seconds_now() + SECONDS_PER_FIGURE; runs < MAX_RUNS && (runs < 3 || seconds_now() < end);) {
+        const double start = seconds_now();
+        run(b, runs % b->count);
+        times[runs++] = seconds_now() - start;
+    }
+    qsort(times, runs, sizeof *times, by_value);
+    return times[runs / 2];
+}
+
+static void run_template(bench *b, int index) {
+    make_template(b->workspace, &b->images[index], &b->templates[index]);
+}
+
+static void run_network(bench *b, int index) {
+    const nn_plan *plan = &b->engine->plans[b->role];
+    for (size_t i = 0; i < nn_size(plan->input); i++) /* a run overwrites its input */
+        b->workspace->arena[i] = (float)((int)(i + index) & 15) / 8 - 1;
+    nn_plan_run(plan, b->workspace->arena);
+}
+
+/* Every eye of the gallery gets the full elastic comparison, whose time does not depend on the codes. */
+static void run_search(bench *b, int index) {
+#pragma omp parallel for num_threads(b->threads)
+    for (int i = 0; i < GALLERY_EYES; i++) {
+        limbus_comparison comparison;
+        limbus_compare(b->engine, &b->templates[index], &b->gallery[i], &comparison);
+    }
+}
+
+static limbus_status render_images(bench *b) {
+    canvas c;
+    limbus_status status = canvas_new(640, 480, &c);
+    for (; !status && b->count < RENDERED_EYES; b->count++) {
+        rng random = random_stream(1, b->count);
+        compose_capture(&c, (eye_scene){.identity = random_bits(&random)}, 110, &random);
+        status = image_new(c.width, c.height, &b->images[b->count]);
+        if (!status)
+            canvas_export(&c, c.grey, &b->images[b->count]);
+    }
+    canvas_free(&c);
+    return status;
+}
+
+static limbus_status prepare(const inputs *in, bench *b) {
+    TRY(limbus_engine_open(&in->settings, &b->engine));
+    TRY(limbus_workspace_open(b->engine, &b->workspace));
+    if (in->count == 0)
+        TRY(render_images(b));
+    for (int i = 0; i < b->count; i++)
+        TRY(make_template(b->workspace, &b->images[i], &b->templates[i]));
+    for (int i = 0; i < min_int(in->count, MAX_IMAGES); i++) {
+        limbus_image *image = &b->images[b->count];
+        if (limbus_image_read(in->paths[i], image) || make_template(b->workspace, image, &b->templates[b->count])) {
+            report_error(in->paths[i]);
+            limbus_image_free(image);
+        } else {
+            b->count++;
+        }
+    }
+    if (b->count == 0)
+        return FAIL(LIMBUS_NO_IRIS, "there is no image with an iris to time");
+    b->gallery = or_exit(malloc(GALLERY_EYES * sizeof *b->gallery));
+    for (int i = 0; i < GALLERY_EYES; i++)
+        b->gallery[i] = b->templates[i % b->count];
+    return LIMBUS_OK;
+}
+
+static void measure(const inputs *in, bench *b) {
+    double network_ms[ROLE_COUNT];
+    const double template_ms = 1e3 * median_seconds(b, run_template);
+    json_t *networks = json_object();
+    for (b->role = 0; b->role < ROLE_COUNT; b->role++) {
+        network_ms[b->role] = 1e3 * median_seconds(b, run_network);
+        json_object_set_new(networks, role_name(b->role), json_pack("{s:o}", "ms", json_rounded(network_ms[b->role])));
+    }
+    b->threads = 1;
+    const double compare_us = 1e6 * median_seconds(b, run_search) / GALLERY_EYES;
+    b->threads = omp_get_max_threads();
+    const double eyes_per_s = GALLERY_EYES / median_seconds(b, run_search);
+    const char *isa = in->settings.instruction_set ? in->settings.instruction_set : isa_name(isa_best());
+    if (in->json) {
+        print_json(json_pack("{s:o, s:o, s:o, s:I, s:i, s:i, s:s}", "template_ms", json_rounded(template_ms), "networks",
+                             networks, "compare_us", json_rounded(compare_us), "search_eyes_per_s", (json_int_t)eyes_per_s,
+                             "threads", b->threads, "images", b->count, "instruction_set", isa));
+        return;
+    }
+    json_decref(networks);
+    printf("Medians over %d images, with %s kernels\npixels to template  %8.3f ms\n", b->count, isa, template_ms);
+    for (model_role role = 0; role < ROLE_COUNT; role++)
+        printf("  %-17s %8.3f ms\n", role_name(role), network_ms[role]);
+    printf("one comparison      %8.3f us\nsearch, %d thread(s) %8.0f eyes/s\n", compare_us, b->threads, eyes_per_s);
+}
+
+int command_bench(int argc, char **argv) {
+    static const struct argp PARSER = {.parser = parse_option, .args_doc = "[IMAGE|FOLDER...]",
+        .doc = "Time the library, on the first 64 images given or on rendered 640x480 eyes. Only the search uses more than one core.",
+        .children = INPUT_OPTIONS};
+    inputs in = inputs_new();
+    argp_parse(&PARSER, argc, argv, 0, NULL, &in);
+    bench *b = or_exit(calloc(1, sizeof *b));
+    const int exit_status = prepare(&in, b) ? report_error(NULL) : EXIT_OK;
+    if (exit_status == EXIT_OK)
+        measure(&in, b);
+    for (int i = 0; i < MAX_IMAGES; i++)
+        limbus_image_free(&b->images[i]);
+    limbus_workspace_close(b->workspace);
+    limbus_engine_close(b->engine);
+    free(b->gallery);
+    free(b);
+    inputs_free(&in);
+    return exit_status;
+}

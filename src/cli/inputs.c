@@ -1,0 +1,135 @@
+#include "cli/inputs.h"
+
+#include <fts.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/maths.h"
+#include "base/status.h"
+
+enum { KEY_MODEL = 256, KEY_MODEL_SET, KEY_LOCATOR, KEY_ENCODER, KEY_DEVICE, KEY_ISA, KEY_THREADS, KEY_JSON };
+
+static const struct argp_option OPTIONS[] = {
+    {"json", KEY_JSON, 0, 0, "Print one JSON object a line", 0},
+    {"model", KEY_MODEL, "NAME|FILE", 0, "The segmenter: a built-in one or an ONNX file", 1},
+    {"locator", KEY_LOCATOR, "NAME|FILE", 0, "The locator, likewise", 1},
+    {"encoder", KEY_ENCODER, "NAME|FILE", 0, "The encoder, likewise", 1},
+    {"model-set", KEY_MODEL_SET, "SET", 0, "The built-in models to start from: research or open", 1},
+    {"device", KEY_DEVICE, "cpu", 0, "Where to compute; this version has only the CPU", 2},
+    {"isa", KEY_ISA, "NAME", 0, "Kernels: scalar, vector, avx2 or avx512 (default: the best here)", 2},
+    {"threads", KEY_THREADS, "N", 0, "Threads to use (default: all cores)", 2},
+    {0},
+};
+
+static void add_path(inputs *in, const char *path) {
+    if ((in->count & (in->count - 1)) == 0) /* doubles at each power of two */
+        in->paths = or_exit(reallocarray(in->paths, 2 * (size_t)in->count + 1, sizeof *in->paths));
+    in->paths[in->count++] = or_exit(strdup(path));
+}
+
+static bool has_image_ending(const char *name) {
+    static const char *const ENDINGS[] = {".png", ".jpg",  ".jpeg", ".jp2", ".j2k", ".bmp", ".tif",
+                                          ".tiff", ".pgm", ".ppm",  ".pbm", ".pnm", ".webp"};
+    const char *ending = strrchr(name, '.');
+    for (int i = 0; ending && i < COUNT(ENDINGS); i++)
+        if (strcasecmp(ending, ENDINGS[i]) == 0)
+            return true;
+    return false;
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b) {
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+/* A folder that cannot be read is kept as an input, so that it is reported in its turn. */
+static void add_folder(inputs *in, char *folder) {
+    const int before = in->count;
+    FTS *walk = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    for (FTSENT *entry; walk && (entry = fts_read(walk));) {
+        const bool is_file = entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE;
+        if (entry->fts_level > 0 && entry->fts_name[0] == '.')
+            fts_set(walk, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_DNR || (is_file && has_image_ending(entry->fts_name)))
+            add_path(in, entry->fts_path);
+    }
+    if (walk)
+        fts_close(walk);
+    if (in->count == before)
+        add_path(in, folder);
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    inputs *in = state->input;
+    struct stat about;
+    switch (key) {
+    case KEY_JSON: in->json = true; break;
+    case KEY_MODEL: in->settings.segmenter = text; break;
+    case KEY_LOCATOR: in->settings.locator = text; break;
+    case KEY_ENCODER: in->settings.encoder = text; break;
+    case KEY_MODEL_SET: in->settings.model_set = text; break;
+    case KEY_ISA: in->settings.instruction_set = text; break;
+    case KEY_THREADS: omp_set_num_threads(parse_integer(state, text, 1, MAX_THREADS)); break;
+    case KEY_DEVICE:
+        if (strcmp(text, "cpu") != 0)
+            argp_failure(state, EXIT_ERROR, 0, "no GPU found for '--device %s': this version runs on the CPU", text);
+        break;
+    case ARGP_KEY_ARG:
+        if (stat(text, &about) == 0 && S_ISDIR(about.st_mode))
+            add_folder(in, text);
+        else
+            add_path(in, text);
+        break;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp PARSER = {.options = OPTIONS, .parser = parse_option};
+const struct argp_child INPUT_OPTIONS[] = {{.argp = &PARSER}, {0}};
+
+inputs inputs_new(void) {
+    return (inputs){.settings = limbus_default_settings()};
+}
+
+void inputs_free(inputs *in) {
+    for (int i = 0; i < in->count; i++)
+        free(in->paths[i]);
+    free(in->paths);
+}
+
+json_t *error_json(limbus_status status, const char *message) {
+    return json_pack("{s:s, s:o}", "code", limbus_status_code(status), "message", json_text(message));
+}
+
+limbus_status make_template(limbus_workspace *workspace, const limbus_image *image, limbus_template *result) {
+    limbus_segmentation segmentation;
+    TRY(limbus_segment(workspace, image, &segmentation));
+    return limbus_encode(workspace, image, &segmentation, result);
+}
+
+void run_batch(const inputs *in, const limbus_engine *engine, batch_work *work, batch_report *report, void *context) {
+    const bool show_progress = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO);
+    progress_bar bar = {0};
+    json_object_seed(0); /* Jansson's first use must not race */
+#pragma omp parallel num_threads(min_int(in->count, omp_get_max_threads()))
+    {
+        limbus_workspace *workspace = NULL;
+#pragma omp for ordered schedule(dynamic)
+        for (int i = 0; i < in->count; i++) {
+            json_t *result = NULL;
+            limbus_status status = workspace ? LIMBUS_OK : limbus_workspace_open(engine, &workspace);
+            if (!status)
+                status = work(context, workspace, i, &result);
+#pragma omp ordered
+            {
+                report(context, i, status, result);
+                if (show_progress)
+                    progress_show(&bar, i + 1, in->count, "");
+            }
+        }
+        limbus_workspace_close(workspace);
+    }
+}

@@ -1,0 +1,164 @@
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/status.h"
+#include "cli/inputs.h"
+#include "draw/overlay.h"
+#include "image/image.h"
+
+enum { LONGEST_STEM = 200 };
+
+typedef struct {
+    inputs in;
+    const char *masks, *overlays;
+    bool contours;
+    json_t *stems; /* for each input, a name that no other has */
+    int exit_status;
+} job;
+
+static const struct argp_option OPTIONS[] = {
+    {"masks", 'm', "DIR", 0, "Write NAME.mask.png: 255 usable iris, 128 iris under a lash or glint, 0 the rest", 0},
+    {"overlay", 'o', "DIR", 0, "Write NAME.overlay.png: the boundaries, the mask and the unwrapped iris", 0},
+    {"contours", 'c', 0, 0, "With --json, give each boundary's 64 points too", 0},
+    {0},
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    job *j = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &j->in;
+    else if (key == 'm')
+        j->masks = text;
+    else if (key == 'o')
+        j->overlays = text;
+    else if (key == 'c')
+        j->contours = true;
+    else if (key == ARGP_KEY_END && j->in.count == 0)
+        argp_error(state, "give at least one image or folder");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+/* File names without their endings; a name that is taken, in any letter case, gets -2, -3 and so on. */
+static json_t *unique_stems(const inputs *in) {
+    json_t *stems = json_array(), *uses = json_object();
+    for (int i = 0; i < in->count; i++) {
+        const char *slash = strrchr(in->paths[i], '/'), *name = slash ? slash + 1 : in->paths[i];
+        const char *dot = strrchr(name, '.');
+        const int size = min_int((int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)), LONGEST_STEM);
+        char stem[NAME_MAX], key[NAME_MAX] = {0};
+        snprintf(stem, sizeof stem, "%.*s", size, name);
+        json_t *first_use = NULL;
+        for (;;) {
+            for (size_t k = 0; k <= strlen(stem); k++)
+                key[k] = (char)tolower((unsigned char)stem[k]);
+            json_t *use = json_object_get(uses, key);
+            if (!use)
+                break;
+            first_use = first_use ? first_use : use;
+            json_integer_set(first_use, json_integer_value(first_use) + 1);
+            snprintf(stem + size, sizeof stem - size, "-%lld", json_integer_value(first_use));
+        }
+        json_object_set_new_nocheck(uses, key, json_integer(1));
+        json_array_append_new(stems, json_string_nocheck(stem));
+    }
+    json_decref(uses);
+    return stems;
+}
+
+static json_t *boundary_json(const limbus_boundary *boundary, bool with_points) {
+    const limbus_circle c = boundary->circle;
+    json_t *points = with_points ? json_array() : NULL;
+    for (const limbus_point *p = boundary->points; points && p < boundary->points + LIMBUS_BOUNDARY_POINTS; p++)
+        json_array_append_new(points, json_pack("[o, o]", json_rounded(p->x), json_rounded(p->y)));
+    return json_pack("{s:o, s:o, s:o, s:o*}", "x", json_rounded(c.x), "y", json_rounded(c.y), "r", json_rounded(c.r),
+                     "points", points);
+}
+
+static const char *picture_path(const job *j, const char *folder, int index, const char *kind, json_t *result,
+                                char path[PATH_MAX]) {
+    snprintf(path, PATH_MAX, "%s/%s.%s.png", folder, json_string_value(json_array_get(j->stems, index)), kind);
+    json_object_set_new(result, kind, json_text(path));
+    return path;
+}
+
+static limbus_status write_pictures(const job *j, limbus_workspace *workspace, int index, const limbus_image *image,
+                                    const limbus_segmentation *s, json_t *result) {
+    char path[PATH_MAX];
+    limbus_image mask;
+    TRY(image_new(image->width, image->height, &mask));
+    limbus_status status = limbus_draw_mask(s, &mask);
+    if (!status && j->masks)
+        status = image_write_png(&mask, picture_path(j, j->masks, index, "mask", result, path));
+    if (!status && j->overlays)
+        status = write_overlay(workspace, image, s, &mask, picture_path(j, j->overlays, index, "overlay", result, path));
+    limbus_image_free(&mask);
+    return status;
+}
+
+static limbus_status segment_one(void *context, limbus_workspace *workspace, int index, json_t **result) {
+    const job *j = context;
+    limbus_image image;
+    limbus_segmentation s;
+    TRY(limbus_image_read(j->in.paths[index], &image));
+    limbus_status status = limbus_segment(workspace, &image, &s);
+    if (!status) {
+        *result = json_pack("{s:o, s:o, s:o, s:o}", "image", json_text(j->in.paths[index]), "pupil",
+                            boundary_json(&s.pupil, j->contours), "iris", boundary_json(&s.iris, j->contours),
+                            "confidence", json_rounded(s.confidence));
+        if (j->masks || j->overlays)
+            status = write_pictures(j, workspace, index, &image, &s, *result);
+    }
+    limbus_image_free(&image);
+    return status;
+}
+
+static void print_circle(const char *name, json_t *result) {
+    double x = 0, y = 0, r = 0;
+    json_unpack(result, "{s:{s:F, s:F, s:F}}", name, "x", &x, "y", &y, "r", &r);
+    printf("  %s (%.1f, %.1f) r %.1f", name, x, y, r);
+}
+
+static void report_one(void *context, int index, limbus_status status, json_t *result) {
+    job *j = context;
+    const char *path = j->in.paths[index];
+    if (status) {
+        json_decref(result);
+        j->exit_status = worse_exit(j->exit_status, status);
+        if (j->in.json)
+            print_json(json_pack("{s:o, s:o}", "image", json_text(path), "error", error_json(status, limbus_last_error())));
+        else
+            report_error(path);
+    } else if (j->in.json) {
+        print_json(result);
+    } else {
+        fputs(path, stdout);
+        print_circle("pupil", result);
+        print_circle("iris", result);
+        putchar('\n');
+        json_decref(result);
+    }
+}
+
+int command_segment(int argc, char **argv) {
+    static const struct argp PARSER = {.options = OPTIONS, .parser = parse_option, .args_doc = "IMAGE|FOLDER...",
+        .doc = "Find the pupil, the iris and its usable part in each image.\vExit status: 0 if every image has an iris; 2 after any error; else 3.",
+        .children = INPUT_OPTIONS};
+    job j = {.in = inputs_new()};
+    argp_parse(&PARSER, argc, argv, 0, NULL, &j);
+    limbus_engine *engine = NULL;
+    if (limbus_engine_open(&j.in.settings, &engine) || (j.masks && make_folder(j.masks)) ||
+        (j.overlays && make_folder(j.overlays))) {
+        j.exit_status = report_error(NULL);
+    } else {
+        j.stems = j.masks || j.overlays ? unique_stems(&j.in) : NULL;
+        run_batch(&j.in, engine, segment_one, report_one, &j);
+    }
+    json_decref(j.stems);
+    limbus_engine_close(engine);
+    inputs_free(&j.in);
+    return j.exit_status;
+}

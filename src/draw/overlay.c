@@ -1,0 +1,56 @@
+#include "draw/overlay.h"
+
+#include "image/files.h"
+#include "iris/engine.h"
+
+typedef struct {
+    uint8_t red, green, blue;
+} colour;
+
+static const colour GREEN = {0, 255, 80}, RED = {255, 40, 40}, YELLOW = {255, 220, 0}, BLUE = {60, 150, 255};
+
+static void tint(PIX *picture, int x, int y, float grey, colour c, float share) {
+    pixSetRGBPixel(picture, x, y, (int)mix(grey, c.red, share), (int)mix(grey, c.green, share),
+                   (int)mix(grey, c.blue, share));
+}
+
+static void draw_boundary(PIX *picture, const limbus_boundary *boundary, int thickness) {
+    const limbus_circle circle = boundary->circle;
+    for (int is_contour = 0; is_contour < 2; is_contour++) {
+        PTA *points = ptaCreate(BOUNDARY_POINTS);
+        for (int i = 0; i < BOUNDARY_POINTS; i++) {
+            const limbus_point towards = boundary_direction(i), on_contour = boundary->points[i];
+            ptaAddPt(points, is_contour ? on_contour.x : circle.x + circle.r * towards.x,
+                     is_contour ? on_contour.y : circle.y + circle.r * towards.y);
+        }
+        const colour c = is_contour ? YELLOW : BLUE;
+        pixRenderPolylineArb(picture, points, thickness, c.red, c.green, c.blue, 1);
+        ptaDestroy(&points);
+    }
+}
+
+limbus_status write_overlay(limbus_workspace *workspace, const limbus_image *image,
+                            const limbus_segmentation *segmentation, const limbus_image *mask, const char *path) {
+    const int width = image->width, strip = max_int(width * SHEET_ROWS / SHEET_COLUMNS, 1);
+    PIX *picture = pixCreate(width, image->height + strip, 32);
+    if (!picture)
+        return pix_write_png(picture, path);
+    for (int y = 0; y < image->height; y++)
+        for (int x = 0; x < width; x++) {
+            const uint8_t label = image_row(mask, y)[x];
+            tint(picture, x, y, image_row(image, y)[x], label == LIMBUS_MASK_USABLE ? GREEN : RED,
+                 label == LIMBUS_MASK_USABLE ? 0.15f : label ? 0.4f : 0);
+        }
+    const int thickness = 1 + (int)(segmentation->iris.circle.r / 150);
+    draw_boundary(picture, &segmentation->pupil, thickness);
+    draw_boundary(picture, &segmentation->iris, thickness);
+
+    sheet *s = &workspace->sheet;
+    sheet_unwrap(s, &workspace->resampler, image, segmentation);
+    for (int y = 0; y < strip; y++)
+        for (int x = 0; x < width; x++) {
+            const int row = y * SHEET_ROWS / strip, column = x * SHEET_COLUMNS / width;
+            tint(picture, x, image->height + y, s->grey[row][column], RED, 0.35f * (1 - s->usable[row][column]));
+        }
+    return pix_write_png(picture, path);
+}

@@ -1,0 +1,39 @@
+#include "base/status.h"
+#include "iris/engine.h"
+#include "iris/segment.h"
+#include "iris/template.h"
+
+VECTORISED static void take_signs(const float *responses, nn_shape shape, uint16_t *words) {
+    const int count = CODE_COLUMNS * shape.channels;
+    for (int row = 0; row < CODE_ROWS; row++) {
+        const float *cells = responses + (row * shape.width + SHEET_MARGIN / CELL_SIDE) * shape.channels;
+        for (int i = 0; i < count; i++)
+            words[i] |= (uint16_t)((cells[i] > 0) << row);
+    }
+}
+
+limbus_status limbus_encode(limbus_workspace *workspace, const limbus_image *image,
+                            const limbus_segmentation *segmentation, limbus_template *result) {
+    if (!workspace || !result)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    *result = (limbus_template){0};
+    TRY(image_check(image));
+    TRY(segmentation_check(segmentation));
+    const nn_plan *encoder = &workspace->engine->plans[ROLE_ENCODER];
+    sheet *s = &workspace->sheet;
+    sheet_unwrap(s, &workspace->resampler, image, segmentation);
+    sheet_normalise(s, workspace->arena);
+
+    const int planes = encoder->output.channels;
+    uint16_t mask[CODE_COLUMNS], signs[CODE_COLUMNS * CODE_PLANES] = {0};
+    sheet_cell_mask(s, mask);
+    take_signs(nn_plan_run(encoder, workspace->arena), encoder->output, signs);
+    template_fields fields = {.planes = (uint8_t)planes, .encoder_id = workspace->engine->encoder_id};
+    for (int column = 0; column < CODE_COLUMNS; column++) {
+        fields.code.mask[word_of_column(column)] = mask[column];
+        for (int p = 0; p < planes; p++)
+            fields.code.planes[p][word_of_column(column)] = signs[column * planes + p] & mask[column];
+    }
+    template_seal(&fields, result);
+    return LIMBUS_OK;
+}

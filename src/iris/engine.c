@@ -1,0 +1,100 @@
+#include "iris/engine.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "iris/match.h"
+
+limbus_settings limbus_default_settings(void) {
+    return (limbus_settings){.threshold = DEFAULT_THRESHOLD};
+}
+
+static limbus_status check_shapes(model_role role, const char *name, const nn_graph *graph) {
+    static const nn_shape SHAPES[ROLE_COUNT][2] = {
+        {{LOCATOR_HEIGHT, LOCATOR_WIDTH, 1}, {LOCATOR_HEIGHT, LOCATOR_WIDTH, 1}},
+        {{SEGMENTER_SIDE, SEGMENTER_SIDE, 1}, {SEGMENTER_SIDE, SEGMENTER_SIDE, MAP_COUNT}},
+        {{SHEET_ROWS, ENCODER_COLUMNS, 1}, {CODE_ROWS, ENCODER_COLUMNS / CELL_SIDE, CODE_PLANES}},
+    };
+    const nn_shape in = SHAPES[role][0], out = SHAPES[role][1];
+    nn_shape given = nn_output_shape(graph);
+    if (role == ROLE_ENCODER)
+        given.channels = max_int(given.channels, CODE_PLANES); /* fewer planes will do */
+    if (nn_same_shape(graph->nodes[0].shape, in) && nn_same_shape(given, out))
+        return LIMBUS_OK;
+    return FAIL(LIMBUS_BAD_MODEL, "%s cannot be the %s, which takes 1x%dx%d and gives %dx%dx%d", name, role_name(role),
+                in.height, in.width, out.channels, out.height, out.width);
+}
+
+static limbus_status configure(limbus_engine *engine, const limbus_settings *settings) {
+    if (!(settings->threshold > 0 && settings->threshold < 0.5f))
+        return FAIL(LIMBUS_BAD_ARGUMENT, "the threshold must be between 0 and 0.5");
+    if (!builtin_model_named(settings->model_set, role_name(ROLE_LOCATOR)))
+        return FAIL(LIMBUS_BAD_ARGUMENT, "this build has no model set '%s'", settings->model_set);
+    instruction_set isa;
+    TRY(isa_choose(settings->instruction_set, &isa));
+    engine->tally = tally_for(isa);
+    engine->threshold = settings->threshold;
+    const char *chosen[ROLE_COUNT] = {settings->locator, settings->segmenter, settings->encoder};
+    for (model_role role = 0; role < ROLE_COUNT; role++) {
+        const char *name = chosen[role] ? chosen[role] : role_name(role);
+        nn_graph graph;
+        TRY(model_load(settings->model_set, name, &graph, role == ROLE_ENCODER ? &engine->encoder_id : NULL));
+        limbus_status status = check_shapes(role, name, &graph);
+        if (!status)
+            status = nn_plan_make(&graph, isa, &engine->plans[role]);
+        nn_graph_free(&graph);
+        TRY(status);
+    }
+    return LIMBUS_OK;
+}
+
+limbus_status limbus_engine_open(const limbus_settings *settings, limbus_engine **engine) {
+    if (!engine)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    const limbus_settings defaults = limbus_default_settings();
+    *engine = calloc(1, sizeof **engine);
+    const limbus_status status =
+        *engine ? configure(*engine, settings ? settings : &defaults) : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    if (status) {
+        limbus_engine_close(*engine);
+        *engine = NULL;
+    }
+    return status;
+}
+
+void limbus_engine_close(limbus_engine *engine) {
+    for (int role = 0; engine && role < ROLE_COUNT; role++)
+        nn_plan_free(&engine->plans[role]);
+    free(engine);
+}
+
+limbus_status limbus_workspace_open(const limbus_engine *engine, limbus_workspace **workspace) {
+    if (!engine || !workspace)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    size_t arena_floats = 0;
+    for (int role = 0; role < ROLE_COUNT; role++)
+        if (engine->plans[role].arena_floats > arena_floats)
+            arena_floats = engine->plans[role].arena_floats;
+    float *arena = floats_new(arena_floats);
+    *workspace = arena ? calloc(1, sizeof **workspace) : NULL;
+    if (!*workspace) {
+        free(arena);
+        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    }
+    (*workspace)->engine = engine;
+    (*workspace)->arena = arena;
+    return LIMBUS_OK;
+}
+
+void limbus_workspace_close(limbus_workspace *workspace) {
+    if (workspace)
+        free(workspace->arena);
+    free(workspace);
+}
+
+const float *run_on_window(limbus_workspace *workspace, model_role role, const limbus_image *image, window view) {
+    standardise(workspace->arena, view.width, view.height,
+                resample(&workspace->resampler, image, view, workspace->arena));
+    return nn_plan_run(&workspace->engine->plans[role], workspace->arena);
+}

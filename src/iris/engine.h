@@ -1,0 +1,26 @@
+/* The insides of the public engine and workspace. */
+#pragma once
+
+#include "iris/cpu/tally.h"
+#include "iris/locate.h"
+#include "iris/models.h"
+#include "iris/sheet.h"
+#include "nn/plan.h"
+
+struct limbus_engine {
+    nn_plan plans[ROLE_COUNT];
+    uint64_t encoder_id;
+    tally_kernel *tally;
+    float threshold;
+};
+
+struct limbus_workspace {
+    const limbus_engine *engine;
+    float *arena; /* shared by the three networks: each overwrites what the one before left */
+    resampler resampler;
+    blob_finder blobs;
+    sheet sheet;
+};
+
+/* Runs the locator or the segmenter on a window of its input's size. The maps last until the next run. */
+const float *run_on_window(limbus_workspace *workspace, model_role role, const limbus_image *image, window view);

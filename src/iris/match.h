@@ -1,0 +1,3 @@
+#pragma once
+
+#define DEFAULT_THRESHOLD 0.38f

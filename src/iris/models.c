@@ -1,0 +1,42 @@
+#include "iris/models.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/status.h"
+#include "nn/onnx.h"
+
+const char *role_name(model_role role) {
+    static const char *const NAMES[ROLE_COUNT] = {"locator", "segmenter", "encoder"};
+    return NAMES[role];
+}
+
+const builtin_model *builtin_model_named(const char *set, const char *name) {
+    char in_set[128];
+    snprintf(in_set, sizeof in_set, "%s/%s", set ? set : DEFAULT_MODEL_SET, name);
+    for (const builtin_model *model = BUILTIN_MODELS; model->name; model++)
+        if (strcmp(model->name, name) == 0 || strcmp(model->name, in_set) == 0)
+            return model;
+    return NULL;
+}
+
+static limbus_status decode(const uint8_t *onnx, size_t size, nn_graph *graph, uint64_t *id) {
+    if (id)
+        *id = hash_bytes(onnx, size);
+    return onnx_decode(onnx, size, graph);
+}
+
+limbus_status model_load(const char *set, const char *name, nn_graph *graph, uint64_t *id) {
+    *graph = (nn_graph){0};
+    const builtin_model *model = builtin_model_named(set, name);
+    if (model)
+        return decode(model->onnx, model->end - model->onnx, graph, id);
+    byte_buffer file;
+    limbus_status status = file_read(name, ONNX_MAX_BYTES, &file);
+    if (status)
+        return FAIL(status, "'%s' is not a built-in model; %s", name, limbus_last_error());
+    status = decode(file.data, file.size, graph, id);
+    free(file.data);
+    return status ? FAIL(status, "%s: %s", name, limbus_last_error()) : LIMBUS_OK;
+}

@@ -1,0 +1,152 @@
+#include "iris/segment.h"
+
+#include <string.h>
+
+#include "base/status.h"
+#include "iris/engine.h"
+
+enum { MAP_SIZE = SEGMENTER_SIDE * SEGMENTER_SIDE, MAX_CROPS = 3, STEPS_PER_LOGIT = 8 };
+
+static const float RECROP_ERROR = 0.1f;  /* of the radius: the segmenter is at its best on a crop this close */
+static const float LEAST_RADIUS = 14;    /* pixels */
+static const float LEAST_CONFIDENCE = 0.9f;
+static const float LEAST_OPEN_SHARE = 0.1f; /* of the disc that must be iris between the lids */
+
+typedef struct {
+    limbus_point centroid;
+    float area;
+} region;
+
+VECTORISED static region region_of(const float *maps, int map) {
+    int area = 0, sum_x = 0, sum_y = 0;
+    for (int i = 0; i < MAP_SIZE; i++) {
+        const int inside = -(maps[i * MAP_COUNT + map] > 0);
+        area -= inside;
+        sum_x += inside & i % SEGMENTER_SIDE;
+        sum_y += inside & i / SEGMENTER_SIDE;
+    }
+    const float count = (float)max_int(area, 1);
+    return (region){{(float)sum_x / count, (float)sum_y / count}, (float)area};
+}
+
+static bool fit_boundary(const float *maps, int map, limbus_boundary *boundary) {
+    limbus_point points[BOUNDARY_POINTS];
+    const plane logits = {maps + map, SEGMENTER_SIDE, SEGMENTER_SIDE, MAP_COUNT};
+    const int count = trace_outline(logits, 0, region_of(maps, map).centroid, points);
+    return count >= BOUNDARY_POINTS / 2 && (map == MAP_PUPIL ? fit_contour : fit_ellipse)(points, count, boundary);
+}
+
+/* The soft intersection over union of the limbus map and the ellipse fitted to it. On an iris the map is a crisp
+ * ellipse; on anything else it is faint or ragged. */
+VECTORISED static float confidence_in(const float *maps, const limbus_boundary *limbus) {
+    const affine to_unit = affine_inverse(ellipse_of(limbus));
+    const float radius = limbus->circle.r;
+    float both = 0, either = 1;
+#pragma omp simd reduction(+ : both, either)
+    for (int i = 0; i < MAP_SIZE; i++) {
+        const int column = i % SEGMENTER_SIDE, row = i / SEGMENTER_SIDE;
+        const float u = to_unit.xx * (float)column + to_unit.xy * (float)row + to_unit.dx;
+        const float v = to_unit.yx * (float)column + to_unit.yy * (float)row + to_unit.dy;
+        const float in_ellipse = coverage((1 - length(u, v)) * radius);
+        const float in_map = clamp(0.5f + maps[i * MAP_COUNT + MAP_LIMBUS] / 6, 0, 1); /* roughly a sigmoid */
+        both += min_float(in_ellipse, in_map);
+        either += max_float(in_ellipse, in_map);
+    }
+    return both / either;
+}
+
+VECTORISED static void keep_masks(const float *maps, window view, limbus_segmentation *s) {
+    s->maps.left = view.left;
+    s->maps.top = view.top;
+    s->maps.scale = view.scale;
+    int8_t *restrict between_lids = s->maps.between_lids, *restrict usable = s->maps.usable;
+    for (int i = 0; i < MAP_SIZE; i++) {
+        between_lids[i] = (int8_t)clamp(STEPS_PER_LOGIT * maps[i * MAP_COUNT + MAP_BETWEEN_LIDS], -127, 127);
+        usable[i] = (int8_t)clamp(STEPS_PER_LOGIT * maps[i * MAP_COUNT + MAP_USABLE], -127, 127);
+    }
+}
+
+static void move_to_image(window view, limbus_boundary *boundary) {
+    boundary->circle = circle_in_image(view, boundary->circle);
+    for (limbus_point *p = boundary->points; p < boundary->points + BOUNDARY_POINTS; p++)
+        *p = (limbus_point){view.left + p->x * view.scale, view.top + p->y * view.scale};
+}
+
+static bool is_plausible(const float *maps, const limbus_segmentation *s) {
+    const limbus_circle pupil = s->pupil.circle, iris = s->iris.circle;
+    return s->confidence >= LEAST_CONFIDENCE && pupil.r > 0.08f * iris.r &&
+           length(pupil.x - iris.x, pupil.y - iris.y) + pupil.r < 0.97f * iris.r &&
+           region_of(maps, MAP_BETWEEN_LIDS).area > LEAST_OPEN_SHARE * PI * square(iris.r);
+}
+
+bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus_circle guess, limbus_segmentation *s) {
+    for (int crops = 1;; crops++) {
+        const window view = window_centred(guess.x, guess.y, guess.r / SEGMENTER_RADIUS, SEGMENTER_SIDE, SEGMENTER_SIDE);
+        const float *maps = run_on_window(workspace, ROLE_SEGMENTER, image, view);
+        if (!fit_boundary(maps, MAP_LIMBUS, &s->iris))
+            return false;
+        const limbus_circle found = circle_in_image(view, s->iris.circle);
+        const float error = max_float(length(found.x - guess.x, found.y - guess.y), fabsf(found.r - guess.r)) / found.r;
+        if (found.r < LEAST_RADIUS)
+            return false;
+        if (error > RECROP_ERROR && crops < MAX_CROPS) {
+            guess = found;
+            continue;
+        }
+        s->confidence = confidence_in(maps, &s->iris);
+        if (error > 2 * RECROP_ERROR || !fit_boundary(maps, MAP_PUPIL, &s->pupil) || !is_plausible(maps, s))
+            return false;
+        keep_masks(maps, view, s);
+        move_to_image(view, &s->pupil);
+        move_to_image(view, &s->iris);
+        return true;
+    }
+}
+
+limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *image, limbus_segmentation *segmentation) {
+    if (!workspace || !segmentation)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    memset(segmentation, 0, sizeof *segmentation);
+    TRY(image_check(image));
+    if ((float)min_int(image->width, image->height) < 2 * LEAST_RADIUS)
+        return FAIL(LIMBUS_NO_IRIS, "no iris found: an image of %d x %d is too small to hold one", image->width,
+                    image->height);
+    window view;
+    for (search s = search_start(image); search_next(&s, &view);) {
+        limbus_circle candidates[MAX_CANDIDATES];
+        const int count = locate(workspace, image, view, candidates);
+        for (int i = 0; i < count; i++)
+            if (segment_near(workspace, image, candidates[i], segmentation))
+                return LIMBUS_OK;
+    }
+    memset(segmentation, 0, sizeof *segmentation);
+    return FAIL_PLAIN(LIMBUS_NO_IRIS);
+}
+
+static bool in_range(float value, float least) {
+    return value >= least && value <= 4 * LIMBUS_MAX_IMAGE_SIDE;
+}
+
+limbus_status segmentation_check(const limbus_segmentation *s) {
+    const float lowest = -4 * LIMBUS_MAX_IMAGE_SIDE;
+    if (s && in_range(s->maps.scale, 0.01f) && in_range(s->maps.left, lowest) && in_range(s->maps.top, lowest) &&
+        in_range(s->iris.circle.r, 1) && in_range(s->iris.circle.x, lowest) && in_range(s->iris.circle.y, lowest))
+        return LIMBUS_OK;
+    return FAIL(LIMBUS_BAD_ARGUMENT, "the segmentation does not come from a successful limbus_segment");
+}
+
+limbus_status limbus_draw_mask(const limbus_segmentation *s, const limbus_image *mask) {
+    TRY(segmentation_check(s));
+    TRY(image_check(mask));
+    const float extent = s->maps.scale * (SEGMENTER_SIDE - 1);
+    const int first = max_int((int)ceilf(s->maps.left), 0), end = min_int((int)(s->maps.left + extent), mask->width);
+    for (int y = 0; y < mask->height; y++) {
+        uint8_t *row = memset(image_row(mask, y), 0, mask->width);
+        if ((float)y < s->maps.top || (float)y > s->maps.top + extent)
+            continue;
+        for (int x = first; x < end; x++)
+            if (map_at(s, s->maps.between_lids, (float)x, (float)y) > 0)
+                row[x] = map_at(s, s->maps.usable, (float)x, (float)y) > 0 ? LIMBUS_MASK_USABLE : LIMBUS_MASK_COVERED;
+    }
+    return LIMBUS_OK;
+}

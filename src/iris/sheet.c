@@ -1,0 +1,140 @@
+#include "iris/sheet.h"
+
+#include <string.h>
+#include <stdlib.h>
+
+#include "base/cpu.h"
+#include "iris/boundary.h"
+#include "iris/segment.h"
+
+enum { WINDOW_ROWS = 17, WINDOW_COLUMNS = 49, LEAST_USABLE_IN_CELL = 10 };
+
+/* Where each column of the sheet starts and ends, in the image. */
+typedef struct {
+    float inner_x[SHEET_COLUMNS], inner_y[SHEET_COLUMNS], outer_x[SHEET_COLUMNS], outer_y[SHEET_COLUMNS];
+} spokes;
+
+static float knob(const char *n, float d) { const char *v = getenv(n); return v ? (float)atof(v) : d; }
+
+/* Angles are measured after undoing the limbus's stretch, so that an eye that looks aside unwraps as one that
+ * looks ahead. Each boundary is taken about its own centre. */
+static void lay_spokes(const limbus_segmentation *s, spokes *out) {
+    affine ellipse = ellipse_of(&s->iris);
+    const float R = s->iris.circle.r, amount = length((ellipse.xx - ellipse.yy) / 2, ellipse.xy) / R;
+    const float keep = mix(knob("KE", 1), 1, ramp(amount, 0.02f, 0.05f));
+    ellipse.xx = mix(R, ellipse.xx, keep); ellipse.yy = mix(R, ellipse.yy, keep); ellipse.xy = ellipse.yx = ellipse.xy * keep;
+    const affine to_unit = affine_inverse(ellipse);
+    const limbus_point centre = affine_apply(to_unit, s->pupil.circle.x, s->pupil.circle.y);
+    limbus_point pupil[BOUNDARY_POINTS];
+    float radii[BOUNDARY_POINTS];
+    const float kp = knob("KP", 1);
+    for (int i = 0; i < BOUNDARY_POINTS; i++)
+        pupil[i] = affine_apply(to_unit, mix(s->pupil.circle.x + s->pupil.circle.r * boundary_direction(i).x, s->pupil.points[i].x, kp), mix(s->pupil.circle.y + s->pupil.circle.r * boundary_direction(i).y, s->pupil.points[i].y, kp));
+    radii_about(pupil, centre, radii);
+    for (int column = 0; column < SHEET_COLUMNS; column++) {
+        const float turns = ((float)column + 0.5f) / SHEET_COLUMNS, radius = around(radii, turns);
+        const float x = cosf(turns * TURN), y = sinf(turns * TURN);
+        const limbus_point inner = affine_apply(ellipse, centre.x + radius * x, centre.y + radius * y);
+        const limbus_point outer = affine_apply(ellipse, x, y);
+        out->inner_x[column] = inner.x;
+        out->inner_y[column] = inner.y;
+        out->outer_x[column] = outer.x;
+        out->outer_y[column] = outer.y;
+    }
+}
+
+/* At full resolution if that fits, and then on whole pixels, so that cropping blurs nothing. */
+static window crop_around(const limbus_boundary *limbus) {
+    float reach = 0;
+    for (int i = 0; i < BOUNDARY_POINTS; i++)
+        reach = max_float(max_float(fabsf(limbus->points[i].x - limbus->circle.x),
+                                    fabsf(limbus->points[i].y - limbus->circle.y)), reach);
+    reach = clamp(reach, 1, 2 * limbus->circle.r);
+    const float scale = max_float(2 * reach / (CROP_SIDE - 6), 1);
+    const int side = min_int((int)(2 * reach / scale) + 6, CROP_SIDE);
+    return (window){floorf(limbus->circle.x - reach - 2 * scale), floorf(limbus->circle.y - reach - 2 * scale), scale,
+                    side, side};
+}
+
+VECTORISED void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *image,
+                             const limbus_segmentation *segmentation) {
+    spokes spoke;
+    lay_spokes(segmentation, &spoke);
+    const window view = s->crop_view = crop_around(&segmentation->iris);
+    resample(memory, image, view, s->crop);
+    const plane crop = {s->crop, view.width, view.height, 1};
+    const float margin = view.scale, inverse = 1 / view.scale;
+    const float right = (float)(image->width - 1) - margin, bottom = (float)(image->height - 1) - margin;
+    for (int row = 0; row < SHEET_ROWS; row++) {
+        const float depth = ((float)row + 0.5f) / SHEET_ROWS;
+        for (int column = 0; column < SHEET_COLUMNS; column++) {
+            const float x = mix(spoke.inner_x[column], spoke.outer_x[column], depth);
+            const float y = mix(spoke.inner_y[column], spoke.outer_y[column], depth);
+            const int in_frame = (x >= margin) & (y >= margin) & (x <= right) & (y <= bottom);
+            s->grey[row][column] = plane_sample(crop, (x - view.left) * inverse, (y - view.top) * inverse);
+            s->usable[row][column] = (float)(in_frame & (map_at(segmentation, segmentation->maps.usable, x, y) > 0));
+        }
+    }
+}
+
+/* The sum of WINDOW_COLUMNS values about each column, round the ring: seven sums of seven. */
+static ALWAYS_INLINE void sum_across(const float *values, float *restrict sums) {
+    enum { PART = 7, HALF = WINDOW_COLUMNS / 2 };
+    float wrapped[SHEET_COLUMNS + 2 * HALF], parts[SHEET_COLUMNS + 2 * HALF];
+    memcpy(wrapped, values + SHEET_COLUMNS - HALF, HALF * sizeof(float));
+    memcpy(wrapped + HALF, values, SHEET_COLUMNS * sizeof(float));
+    memcpy(wrapped + HALF + SHEET_COLUMNS, values, HALF * sizeof(float));
+    for (int x = 0; x < SHEET_COLUMNS + WINDOW_COLUMNS - PART; x++) {
+        float sum = 0;
+        for (int i = 0; i < PART; i++)
+            sum += wrapped[x + i];
+        parts[x] = sum;
+    }
+    for (int x = 0; x < SHEET_COLUMNS; x++) {
+        float sum = 0;
+        for (int i = 0; i < PART; i++)
+            sum += parts[x + i * PART];
+        sums[x] = sum;
+    }
+}
+
+/* Subtracts the mean and divides by the deviation of the usable pixels in a window, so that neither the light nor
+ * what is masked shows in the result. */
+VECTORISED void sheet_normalise(const sheet *s, float *restrict normalised) {
+    enum { COUNTS, SUMS, SQUARES, MOMENTS, HALF = WINDOW_ROWS / 2 };
+    float down[MOMENTS][SHEET_COLUMNS] = {0}, both[MOMENTS][SHEET_COLUMNS];
+    for (int row = -HALF; row < SHEET_ROWS; row++) {
+        const int changes[] = {row + HALF, row - HALF - 1}; /* the row that enters the window, and the one that leaves */
+        for (int k = 0; k < 2; k++)
+            for (int x = 0; changes[k] >= 0 && changes[k] < SHEET_ROWS && x < SHEET_COLUMNS; x++) {
+                const float weight = (k ? -1.0f : 1.0f) * s->usable[changes[k]][x], grey = s->grey[changes[k]][x];
+                down[COUNTS][x] += weight;
+                down[SUMS][x] += weight * grey;
+                down[SQUARES][x] += weight * grey * grey;
+            }
+        if (row < 0)
+            continue;
+        for (int moment = 0; moment < MOMENTS; moment++)
+            sum_across(down[moment], both[moment]);
+        float *out = normalised + row * ENCODER_COLUMNS + SHEET_MARGIN;
+        for (int x = 0; x < SHEET_COLUMNS; x++) {
+            const float share = 1 / max_float(both[COUNTS][x], 1), mean = both[SUMS][x] * share;
+            const float variance = max_float(both[SQUARES][x] * share - mean * mean, 0) + 0.25f; /* rounding noise */
+            out[x] = s->usable[row][x] * clamp((s->grey[row][x] - mean) / sqrtf(variance), -SHEET_CLIP, SHEET_CLIP);
+        }
+        memcpy(out - SHEET_MARGIN, out + SHEET_COLUMNS - SHEET_MARGIN, SHEET_MARGIN * sizeof(float));
+        memcpy(out + SHEET_COLUMNS, out, SHEET_MARGIN * sizeof(float));
+    }
+}
+
+VECTORISED void sheet_cell_mask(const sheet *s, uint16_t mask[CODE_COLUMNS]) {
+    memset(mask, 0, CODE_COLUMNS * sizeof *mask);
+    for (int row = 0; row < CODE_ROWS; row++)
+        for (int column = 0; column < CODE_COLUMNS; column++) {
+            float usable = 0;
+            for (int y = 0; y < CELL_SIDE; y++)
+                for (int x = 0; x < CELL_SIDE; x++)
+                    usable += s->usable[row * CELL_SIDE + y][column * CELL_SIDE + x];
+            mask[column] |= (uint16_t)((usable >= LEAST_USABLE_IN_CELL) << row);
+        }
+}

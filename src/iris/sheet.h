@@ -1,0 +1,23 @@
+/* Daugman's rubber sheet: the iris unwrapped between its two boundaries, and normalised. */
+#pragma once
+
+#include "image/resample.h"
+#include "iris/networks.h"
+
+enum { SHEET_SIZE = SHEET_ROWS * SHEET_COLUMNS, CROP_SIDE = 256 };
+
+typedef struct {
+    float grey[SHEET_ROWS][SHEET_COLUMNS];   /* 0 to 255 */
+    float usable[SHEET_ROWS][SHEET_COLUMNS]; /* 0 or 1 */
+    float crop[CROP_SIDE * CROP_SIDE];       /* the iris, reduced if it is large, so that sampling does not alias */
+    window crop_view;
+} sheet;
+
+void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *image, const limbus_segmentation *segmentation);
+
+/* Writes the encoder's input: SHEET_ROWS x ENCODER_COLUMNS, from -SHEET_CLIP to SHEET_CLIP, and 0 where unusable. */
+void sheet_normalise(const sheet *s, float *normalised);
+#define SHEET_CLIP 2.0f
+
+/* Bit r of mask[column] is set if the cell in row r is mostly usable. */
+void sheet_cell_mask(const sheet *s, uint16_t mask[CODE_COLUMNS]);

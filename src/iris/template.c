@@ -1,0 +1,54 @@
+#include "iris/template.h"
+
+#include "base/cpu.h"
+#include "base/hash.h"
+#include "base/status.h"
+
+static const char MAGIC[4] = {'L', 'M', 'B', 'T'};
+static const float LEAST_USABLE_SHARE = 0.25f;
+
+static uint64_t checksum_of(const template_fields *fields) {
+    return hash_bytes(fields, offsetof(template_fields, checksum));
+}
+
+void template_seal(template_fields *fields, limbus_template *sealed) {
+    memcpy(fields->magic, MAGIC, sizeof MAGIC);
+    fields->version = TEMPLATE_VERSION;
+    fields->checksum = checksum_of(fields);
+    memcpy(sealed->bytes, fields, sizeof *fields);
+}
+
+limbus_status template_open(const limbus_template *sealed, template_fields *fields) {
+    if (!sealed)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    memcpy(fields, sealed->bytes, sizeof *fields);
+    if (memcmp(fields->magic, MAGIC, sizeof MAGIC) != 0)
+        return FAIL(LIMBUS_BAD_TEMPLATE, "the bytes are not a Limbus template");
+    if (fields->version != TEMPLATE_VERSION)
+        return FAIL(LIMBUS_BAD_TEMPLATE, "the template has format %d, and this version reads %d", fields->version,
+                    TEMPLATE_VERSION);
+    if (fields->checksum != checksum_of(fields) || fields->planes < 1 || fields->planes > CODE_PLANES ||
+        (fields->flaw != LIMBUS_OK && fields->flaw < LIMBUS_NO_IRIS))
+        return FAIL(LIMBUS_BAD_TEMPLATE, "the template is damaged");
+    return LIMBUS_OK;
+}
+
+VECTORISED float usable_share(const iris_code *code) {
+    uint64_t words[sizeof code->mask / sizeof(uint64_t)];
+    memcpy(words, code->mask, sizeof words);
+    int cells = 0;
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        cells += __builtin_popcountll(words[i]);
+    return (float)cells / (CODE_ROWS * CODE_COLUMNS);
+}
+
+limbus_status template_flaw(const template_fields *fields) {
+    return usable_share(&fields->code) < LEAST_USABLE_SHARE ? LIMBUS_IRIS_HIDDEN : (limbus_status)fields->flaw;
+}
+
+limbus_status limbus_template_check(const limbus_template *stored) {
+    template_fields fields;
+    TRY(template_open(stored, &fields));
+    const limbus_status flaw = template_flaw(&fields);
+    return flaw ? FAIL_PLAIN(flaw) : LIMBUS_OK;
+}
