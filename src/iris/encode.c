@@ -2,6 +2,7 @@
 #include "iris/engine.h"
 #include "iris/segment.h"
 #include "iris/template.h"
+#include "iris/texture.h"
 
 VECTORISED static void take_signs(const float *responses, nn_shape shape, uint16_t *words) {
     const int count = CODE_COLUMNS * shape.channels;
@@ -34,6 +35,7 @@ limbus_status limbus_encode(limbus_workspace *workspace, const limbus_image *ima
         for (int p = 0; p < planes; p++)
             fields.code.planes[p][word_of_column(column)] = signs[column * planes + p] & mask[column];
     }
+    fields.flaw = iris_has_texture(&workspace->resampler, image, segmentation) ? LIMBUS_OK : LIMBUS_NO_TEXTURE;
     template_seal(&fields, result);
     return LIMBUS_OK;
 }

@@ -1,35 +1,28 @@
 #include "iris/sheet.h"
 
 #include <string.h>
-#include <stdlib.h>
 
 #include "base/cpu.h"
 #include "iris/boundary.h"
 #include "iris/segment.h"
 
-enum { WINDOW_ROWS = 17, WINDOW_COLUMNS = 49, LEAST_USABLE_IN_CELL = 10 };
+enum { WINDOW_ROWS = 17, WINDOW_COLUMNS = 49, LEAST_USABLE_IN_CELL = 10, EDGE_COLUMNS = 2 };
 
 /* Where each column of the sheet starts and ends, in the image. */
 typedef struct {
     float inner_x[SHEET_COLUMNS], inner_y[SHEET_COLUMNS], outer_x[SHEET_COLUMNS], outer_y[SHEET_COLUMNS];
 } spokes;
 
-static float knob(const char *n, float d) { const char *v = getenv(n); return v ? (float)atof(v) : d; }
-
 /* Angles are measured after undoing the limbus's stretch, so that an eye that looks aside unwraps as one that
  * looks ahead. Each boundary is taken about its own centre. */
 static void lay_spokes(const limbus_segmentation *s, spokes *out) {
-    affine ellipse = ellipse_of(&s->iris);
-    const float R = s->iris.circle.r, amount = length((ellipse.xx - ellipse.yy) / 2, ellipse.xy) / R;
-    const float keep = mix(knob("KE", 1), 1, ramp(amount, 0.02f, 0.05f));
-    ellipse.xx = mix(R, ellipse.xx, keep); ellipse.yy = mix(R, ellipse.yy, keep); ellipse.xy = ellipse.yx = ellipse.xy * keep;
+    const affine ellipse = ellipse_of(&s->iris);
     const affine to_unit = affine_inverse(ellipse);
     const limbus_point centre = affine_apply(to_unit, s->pupil.circle.x, s->pupil.circle.y);
     limbus_point pupil[BOUNDARY_POINTS];
     float radii[BOUNDARY_POINTS];
-    const float kp = knob("KP", 1);
     for (int i = 0; i < BOUNDARY_POINTS; i++)
-        pupil[i] = affine_apply(to_unit, mix(s->pupil.circle.x + s->pupil.circle.r * boundary_direction(i).x, s->pupil.points[i].x, kp), mix(s->pupil.circle.y + s->pupil.circle.r * boundary_direction(i).y, s->pupil.points[i].y, kp));
+        pupil[i] = affine_apply(to_unit, s->pupil.points[i].x, s->pupil.points[i].y);
     radii_about(pupil, centre, radii);
     for (int column = 0; column < SHEET_COLUMNS; column++) {
         const float turns = ((float)column + 0.5f) / SHEET_COLUMNS, radius = around(radii, turns);
@@ -60,7 +53,7 @@ VECTORISED void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *im
                              const limbus_segmentation *segmentation) {
     spokes spoke;
     lay_spokes(segmentation, &spoke);
-    const window view = s->crop_view = crop_around(&segmentation->iris);
+    const window view = crop_around(&segmentation->iris);
     resample(memory, image, view, s->crop);
     const plane crop = {s->crop, view.width, view.height, 1};
     const float margin = view.scale, inverse = 1 / view.scale;
@@ -128,13 +121,18 @@ VECTORISED void sheet_normalise(const sheet *s, float *restrict normalised) {
 }
 
 VECTORISED void sheet_cell_mask(const sheet *s, uint16_t mask[CODE_COLUMNS]) {
-    memset(mask, 0, CODE_COLUMNS * sizeof *mask);
+    uint16_t cells[CODE_COLUMNS] = {0};
     for (int row = 0; row < CODE_ROWS; row++)
         for (int column = 0; column < CODE_COLUMNS; column++) {
             float usable = 0;
             for (int y = 0; y < CELL_SIDE; y++)
                 for (int x = 0; x < CELL_SIDE; x++)
                     usable += s->usable[row * CELL_SIDE + y][column * CELL_SIDE + x];
-            mask[column] |= (uint16_t)((usable >= LEAST_USABLE_IN_CELL) << row);
+            cells[column] |= (uint16_t)((usable >= LEAST_USABLE_IN_CELL) << row);
         }
+    for (int column = 0; column < CODE_COLUMNS; column++) {
+        mask[column] = cells[column];
+        for (int k = -EDGE_COLUMNS; k <= EDGE_COLUMNS; k++)
+            mask[column] &= cells[(column + k) & (CODE_COLUMNS - 1)];
+    }
 }

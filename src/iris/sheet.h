@@ -10,7 +10,6 @@ typedef struct {
     float grey[SHEET_ROWS][SHEET_COLUMNS];   /* 0 to 255 */
     float usable[SHEET_ROWS][SHEET_COLUMNS]; /* 0 or 1 */
     float crop[CROP_SIDE * CROP_SIDE];       /* the iris, reduced if it is large, so that sampling does not alias */
-    window crop_view;
 } sheet;
 
 void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *image, const limbus_segmentation *segmentation);
@@ -19,5 +18,6 @@ void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *image, const 
 void sheet_normalise(const sheet *s, float *normalised);
 #define SHEET_CLIP 2.0f
 
-/* Bit r of mask[column] is set if the cell in row r is mostly usable. */
+/* Bit r of mask[column] is set if the cell in row r, and those beside it, are mostly usable. Beside a lid every iris
+ * has the same shadow, and so the same bits. */
 void sheet_cell_mask(const sheet *s, uint16_t mask[CODE_COLUMNS]);

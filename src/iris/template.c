@@ -1,14 +1,23 @@
 #include "iris/template.h"
 
+#include <string.h>
+
 #include "base/cpu.h"
-#include "base/hash.h"
 #include "base/status.h"
 
 static const char MAGIC[4] = {'L', 'M', 'B', 'T'};
 static const float LEAST_USABLE_SHARE = 0.25f;
 
-static uint64_t checksum_of(const template_fields *fields) {
-    return hash_bytes(fields, offsetof(template_fields, checksum));
+/* Over the 32-bit words w[i] before it: sum(w[i]) in the low half, and sum((2i + 1) w[i]) in the high. */
+VECTORISED static uint64_t checksum_of(const template_fields *fields) {
+    uint32_t plain = 0, weighted = 0;
+    for (uint32_t i = 0; i < offsetof(template_fields, checksum) / sizeof i; i++) {
+        uint32_t word;
+        memcpy(&word, (const char *)fields + i * sizeof word, sizeof word);
+        plain += word;
+        weighted += (2 * i + 1) * word;
+    }
+    return (uint64_t)weighted << 32 | plain;
 }
 
 void template_seal(template_fields *fields, limbus_template *sealed) {

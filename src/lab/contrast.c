@@ -8,10 +8,12 @@ enum {
     MAX_TURN = 6, /* columns between two captures of an eye */
     MARGIN = SHEET_MARGIN / CELL_SIDE,
     ROW_FLOATS = CODE_COLUMNS * CODE_PLANES,
-    CHANCE_SHIFTS = 2,
+    CHANCE_SHIFTS = 5, /* about 0, where lids and a camera's own marks line up */
+    CAMERA_RUN = 8,    /* samples */
 };
 
 static const float SOFTNESS = 0.06f; /* a bit is u / sqrt(u^2 + SOFTNESS), where u has mean square 1 */
+static const float MOVE_COST = 60;   /* bits, for a sector that leaves the common rotation */
 static const float SEPARATION = 5;   /* a pair's loss falls by e for each this many deviations of chance */
 
 /* A sample's labels, and the loss's working memory. */
@@ -27,14 +29,22 @@ typedef struct {
     int first, columns, shift, lift;
 } meeting;
 
+static const sheet_group *pick_group(const sheet_pool *pool, bool held_out, rng *r) {
+    return &pool->groups[held_out ? pool->training_count + random_below(r, pool->count - pool->training_count)
+                                  : random_below(r, pool->training_count)];
+}
+
+/* Pairs come in runs from one camera: what its images have in common must count as chance agreement. */
 static void draw_pairs(const void *data, bool held_out, rng *r, shard *s) {
-    const sheet_pool *pool = data;
+    int camera = 0;
     for (int pair = 0; pair < s->count; pair += 2) {
-        const int index = held_out ? pool->training_count + random_below(r, pool->count - pool->training_count)
-                                   : random_below(r, pool->training_count);
+        const sheet_group *group = pick_group(data, held_out, r);
+        for (int tries = 0; pair % CAMERA_RUN && group->camera != camera && tries < 50; tries++)
+            group = pick_group(data, held_out, r);
+        camera = group->camera;
         int capture = random_below(r, CAPTURES_PER_GROUP);
         for (int sample = pair; sample < pair + 2; sample++) {
-            const stored_sheet *source = &pool->groups[index].captures[capture];
+            const stored_sheet *source = &group->captures[capture];
             coded *labels = (coded *)s->labels + sample;
             float *input = s->inputs + sample * nn_size(s->input);
             for (int row = 0; row < SHEET_ROWS; row++)
@@ -43,7 +53,7 @@ static void draw_pairs(const void *data, bool held_out, rng *r, shard *s) {
             for (int row = 0; row < CODE_ROWS; row++)
                 for (int column = 0; column < CODE_COLUMNS; column++)
                     labels->mask[row][column] = (float)(source->mask[column] >> row & 1);
-            labels->group = (float)(pool->groups[index].eye & 0xffffff);
+            labels->group = (float)(group->eye & 0xffffff);
             capture = (capture + 1 + random_below(r, CAPTURES_PER_GROUP - 1)) % CAPTURES_PER_GROUP;
         }
     }
@@ -125,7 +135,7 @@ static float overlap_weight(const coded *a, const coded *b) {
     return 1 / sqrtf(cells * CODE_PLANES);
 }
 
-/* As the matcher does: the best rotation, then each sector's best small move. Returns the agreement there. */
+/* Much as the matcher does: the best rotation, then each sector's best small move. Returns the agreement there. */
 static float align(coded *a, coded *b, meeting sectors[SECTORS]) {
     int rotation = 0;
     float best = -INFINITY, total = 0;
@@ -138,7 +148,7 @@ static float align(coded *a, coded *b, meeting sectors[SECTORS]) {
         best = -INFINITY;
         for (int move = 0; move < 9; move++) {
             const meeting m = {sector * SECTOR_COLUMNS, SECTOR_COLUMNS, rotation + move % 3 - 1, move / 3 - 1};
-            const float agreement = meet(a, b, m, 0);
+            const float agreement = meet(a, b, m, 0) - (move == 4 ? 0 : MOVE_COST);
             if (move == 0 || agreement > best)
                 sectors[sector] = m;
             best = max_float(best, agreement);
@@ -148,16 +158,16 @@ static float align(coded *a, coded *b, meeting sectors[SECTORS]) {
     return total;
 }
 
-/* Returns the mean fourth power of the agreement between different eyes: the fourth, because tails make the false
+/* Returns the mean fourth power of the agreement between different eyes of one run: the fourth, because tails make the false
  * matches. With a `weight`, also adds its gradient times that. */
 static float chance_moment(coded *codes, int count, float weight) {
-    const float share = 2 / (float)(count * (count - 1) * CHANCE_SHIFTS);
+    const float share = 2 / (float)(count * (min_int(count, CAMERA_RUN) - 1) * CHANCE_SHIFTS);
     float moment = 0;
     for (coded *a = codes; a < codes + count; a++)
-        for (coded *b = a + 1; b < codes + count; b++) {
+        for (coded *b = a + 1; b < codes + count && (b - codes) % CAMERA_RUN; b++) {
             const float scale = a->group == b->group ? 0 : overlap_weight(a, b);
             for (int k = 0; scale > 0 && k < CHANCE_SHIFTS; k++) {
-                const meeting m = {0, CODE_COLUMNS, 5 * k - 2, 0};
+                const meeting m = {0, CODE_COLUMNS, k - CHANCE_SHIFTS / 2, 0};
                 const float agreement = scale * meet(a, b, m, 0);
                 moment += share * square(square(agreement));
                 if (weight != 0)

@@ -34,14 +34,14 @@ static bool store_sheet(limbus_workspace *workspace, const limbus_image *image, 
     return cells >= LEAST_CELLS;
 }
 
-/* Any image of the same eye as `e`, which may be `e`. */
-static const example *sibling_of(const data_source *source, const example *e, rng *random) {
+/* The image `steps` after `e` among those of its eye, round and round. */
+static const example *sibling_of(const data_source *source, const example *e, int steps) {
     const example *first = e, *end = e + 1;
     while (first > source->examples && first[-1].eye == e->eye)
         first--;
     while (end < source->examples + source->count && end->eye == e->eye)
         end++;
-    return first + random_below(random, (int)(end - first));
+    return first + (e - first + steps) % (end - first);
 }
 
 /* The captures of a group are like one camera's: much the same size, and mirrored or not together. */
@@ -51,8 +51,9 @@ static bool fill_group(studio *s, const dataset *data, bool held_out, rng *r, sh
     const float size = uniform(r, 42, 80);
     const bool mirrored = chance(r, 0.5f);
     group->eye = picked ? picked->eye + 2 * (uint64_t)mirrored : random_bits(r);
+    group->camera = 2 * (int)(source - data->sources) + mirrored;
     for (int i = 0; i < CAPTURES_PER_GROUP; i++) {
-        eye_scene scene = {.photo = picked ? &sibling_of(source, picked, r)->photo : NULL, .identity = group->eye};
+        eye_scene scene = {.photo = picked ? &sibling_of(source, picked, i)->photo : NULL, .identity = group->eye};
         const float radius = size * uniform(r, 0.9f, 1.1f), roll = 2 * DEGREE * bell(r);
         const pupil_shape pupil = picked ? scene.photo->pupil : rendered_pupil(scene.identity);
         scene.pose = eye_pose(SIDE / 2.0f, SIDE / 2.0f, radius, roll, mirrored);

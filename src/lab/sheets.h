@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     uint64_t eye;
+    int camera; /* equal for groups from one source that are mirrored alike, and so share their reflections */
     stored_sheet captures[CAPTURES_PER_GROUP];
 } sheet_group;
 

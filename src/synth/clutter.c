@@ -1,18 +1,43 @@
 #include "synth/clutter.h"
 
+#include "image/image.h"
 #include "synth/noise.h"
 #include "synth/photo.h"
 
+/* How much darker a disc is than the ring around it, on the side where it stands out least. */
+static float disc_contrast(const limbus_image *photograph, affine to_photograph, float sign) {
+    enum { RAYS = 8 };
+    float least = 255, sum = 0;
+    for (int ray = 0; ray < RAYS; ray++) {
+        const limbus_point towards = boundary_direction(ray * BOUNDARY_POINTS / RAYS);
+        const limbus_point in = affine_apply(to_photograph, 0.75f * towards.x, 0.75f * towards.y);
+        const limbus_point out = affine_apply(to_photograph, 1.25f * towards.x, 1.25f * towards.y);
+        const float step = sign * (image_sample(photograph, out.x, out.y) - image_sample(photograph, in.x, in.y));
+        least = min_float(least, step);
+        sum += step;
+    }
+    return least + sum / RAYS;
+}
+
 void paint_scenery(canvas *c, const limbus_image *photograph, rng *r) {
     const float whole = (float)min_int(photograph->width, photograph->height) / (float)c->height;
-    const float side = whole * log_uniform(r, 0.08f, 1), roll = chance(r, 0.5f) ? 0 : uniform(r, 0, TURN);
-    const float x = (float)photograph->width * uniform(r, 0.15f, 0.85f);
-    const float y = (float)photograph->height * uniform(r, 0.15f, 0.85f);
-    const affine to_photograph = eye_pose(x, y, side, roll, chance(r, 0.5f));
     const float sign = chance(r, 0.25f) ? -1 : 1;
+    affine to_photograph = {0};
+    float best = -INFINITY, side = 1;
+    for (int tries = chance(r, 0.6f) ? 300 : 1; tries > 0; tries--) { /* the most iris-like of many places, or any */
+        const float zoom = whole * log_uniform(r, 0.08f, 1), roll = chance(r, 0.5f) ? 0 : uniform(r, 0, TURN);
+        const float x = (float)photograph->width * uniform(r, 0.12f, 0.88f);
+        const float y = (float)photograph->height * uniform(r, 0.12f, 0.88f);
+        const affine place = eye_pose(x, y, zoom * c->radius, roll, chance(r, 0.5f));
+        const float contrast = disc_contrast(photograph, place, sign);
+        if (contrast > best) {
+            best = contrast;
+            to_photograph = place;
+            side = zoom;
+        }
+    }
     for (int i = 0; i < c->size; i++) {
-        const int column = i % c->width - c->width / 2, row = i / c->width - c->height / 2;
-        const limbus_point p = affine_apply(to_photograph, (float)column, (float)row);
+        const limbus_point p = affine_apply(to_photograph, c->u[i], c->v[i]);
         c->grey[i] = 0.5f + sign * (image_area_sample(photograph, p, min_float(side, 2)) / 255 - 0.5f);
     }
 }

@@ -85,7 +85,7 @@ static ALWAYS_INLINE float sclera_grey(const eyeball *e, float u, float v) {
 
 VECTORISED static void paint_eyeball(canvas *canvas_to_paint, eyeball e) {
     const canvas c = *canvas_to_paint;
-    const float bend = e.bend * (pupil_mean_radius(&c.pupil) - 0.4f), width = e.limbus_width + 0.5f / c.radius;
+    const float bend = e.bend * (pupil_mean_radius(&canvas_to_paint->pupil) - 0.4f), width = e.limbus_width + 0.5f / c.radius;
 #pragma omp simd
     for (int i = 0; i < c.size; i++) {
         const float depth = clamp(c.depth[i], 0, 1.3f), wobble = ring_noise(e.wobble, c.turns[i], 7, 0);

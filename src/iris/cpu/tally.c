@@ -1,7 +1,7 @@
 #include "iris/cpu/tally.h"
 
 static unsigned lifted(uint16_t word, int lift) {
-    return (unsigned)word << lift >> 1;
+    return (unsigned)word << lift >> MAX_LIFT;
 }
 
 /* The reference that the vector kernels are tested against. */

@@ -5,13 +5,13 @@
 #include "iris/template.h"
 
 enum {
-    MAX_ROTATION = 7, /* columns either way: 19.7 degrees, and half a column more by rounding */
-    MAX_SHIFT = MAX_ROTATION + 1,
+    MAX_SHIFT = 8, /* columns either way: 22.5 degrees */
+    MAX_LIFT = 2,  /* rows either way: an eighth of the iris's width */
     SHIFTS = 2 * MAX_SHIFT + 1,
-    LIFTS = 3, /* one row inwards, none, one row outwards */
+    LIFTS = 2 * MAX_LIFT + 1,
 };
 
-/* At [shift][lift], cell (row, column) of a meets cell (row + lift - 1, column + shift - MAX_SHIFT) of b.
+/* At [shift][lift], cell (row, column) of a meets cell (row + lift - MAX_LIFT, column + shift - MAX_SHIFT) of b.
  * Sectors are a's. */
 typedef struct {
     int16_t cells[SHIFTS][LIFTS][SECTORS];     /* usable in both */

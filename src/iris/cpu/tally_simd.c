@@ -63,10 +63,11 @@ void FOR_THIS_ISA(tally)(const iris_code *a, const iris_code *b, tally *counts) 
     _Alignas(VECTOR_BYTES) uint16_t lifted[LIFTS][LAYERS][CODE_COLUMNS], extended[LAYERS][CODE_COLUMNS + 2 * MARGIN];
     for (int layer = 0; layer < LAYERS; layer++) {
         const uint16_t *of_a = layer == MASK ? a->mask : a->planes[layer];
-        for (int i = 0; i < CODE_COLUMNS; i++) {
-            lifted[0][layer][i] = of_a[i] >> 1;
-            lifted[1][layer][i] = of_a[i];
-            lifted[2][layer][i] = (uint16_t)(of_a[i] << 1);
+        for (int i = 0; i < CODE_COLUMNS; i += LANES) {
+            const words rows = *(const words *)&of_a[i];
+            UNROLLED for (int lift = 0; lift < LIFTS; lift++) {
+                *(words *)&lifted[lift][layer][i] = lift < MAX_LIFT ? rows >> (MAX_LIFT - lift) : rows << (lift - MAX_LIFT);
+            }
         }
         extend(layer == MASK ? b->mask : b->planes[layer], extended[layer]);
     }

@@ -1,0 +1,63 @@
+#include "iris/texture.h"
+
+#include "iris/segment.h"
+
+/* All is measured on a thumbnail in which the iris has this radius, so that the limits hold at any size. */
+enum { RADIUS = 24, SIDE = 54, FINE = 1, MIDDLE = 2, COARSE = 3 };
+
+/* Real eyes score 0.29 or more; a Gaussian blur of 5% of the radius leaves about 0.2. */
+static const float LEAST_SHARPNESS = 0.23f;
+/* White noise alone scores 1; real eyes 1.8 or more. */
+static const float LEAST_PATTERN_TO_NOISE = 1.25f;
+static const float LEAST_PATTERN = 1; /* grey levels */
+
+static float laplacian(const float *centre, int lag) {
+    return 4 * centre[0] - centre[-lag] - centre[lag] - centre[-lag * SIDE] - centre[lag * SIDE];
+}
+
+static float pixel_laplacian(const limbus_image *image, float x, float y) {
+    const uint8_t *centre = image_row(image, clamp_int((int)y, 1, image->height - 2)) + clamp_int((int)x, 1, image->width - 2);
+    return (float)(4 * centre[0] - centre[-1] - centre[1] - centre[-image->stride] - centre[image->stride]);
+}
+
+/* The fourth moment of a signal, from the moments of it plus Gaussian noise. The fourth favours strong edges. */
+static float edge_strength(float squares, float fourths, float noise_power) {
+    return fourths - 6 * squares * noise_power + 3 * square(noise_power);
+}
+
+bool iris_has_texture(resampler *memory, const limbus_image *image, const limbus_segmentation *s) {
+    const window view = window_centred(s->iris.circle.x, s->iris.circle.y, s->iris.circle.r / RADIUS, SIDE, SIDE);
+    float thumbnail[SIDE * SIDE];
+    const pixel_box box = resample(memory, image, view, thumbnail);
+    if (min_int(image->width, image->height) < 3)
+        return false;
+    bool usable[SIDE * SIDE];
+    for (int y = 0; y < SIDE; y++)
+        for (int x = 0; x < SIDE; x++)
+            usable[y * SIDE + x] = map_at(s, s->maps.usable, view.left + (float)x * view.scale, view.top + (float)y * view.scale) > 0;
+
+    float squares[2] = {0}, fourths[2] = {0}, pattern = 0, noise = 0;
+    int everywhere = 0, on_iris = 0;
+    for (int y = box.y0 + COARSE; y < box.y1 - COARSE; y++)
+        for (int x = box.x0 + COARSE; x < box.x1 - COARSE; x++, everywhere++) {
+            const int i = y * SIDE + x;
+            for (int k = 0; k < 2; k++) {
+                const float power = square(laplacian(&thumbnail[i], k ? COARSE : FINE));
+                squares[k] += power;
+                fourths[k] += square(power);
+            }
+            if (usable[i] && usable[i - COARSE] && usable[i + COARSE] && usable[i - COARSE * SIDE] && usable[i + COARSE * SIDE]) {
+                pattern += fabsf(laplacian(&thumbnail[i], MIDDLE));
+                noise += fabsf(pixel_laplacian(image, view.left + (float)x * view.scale, view.top + (float)y * view.scale));
+                on_iris++;
+            }
+        }
+    if (on_iris == 0)
+        return false;
+    pattern /= (float)on_iris;
+    noise /= (float)on_iris * max_float(view.scale, 1); /* what averaging leaves of it in the thumbnail */
+    const float noise_power = PI / 2 * square(noise), share = 1 / (float)everywhere;
+    const float fine = edge_strength(squares[0] * share, fourths[0] * share, noise_power);
+    const float coarse = edge_strength(squares[1] * share, fourths[1] * share, noise_power);
+    return pattern >= LEAST_PATTERN && pattern >= LEAST_PATTERN_TO_NOISE * noise && fine >= square(square(LEAST_SHARPNESS)) * coarse;
+}
