@@ -71,3 +71,8 @@ add_executable(limbus src/cli/main.c src/cli/inputs.c src/cli/bench.c src/cli/co
 target_link_libraries(limbus command synth)
 add_executable(limbus-lab src/cli/lab_main.c src/cli/synth.c src/cli/train.c)
 target_link_libraries(limbus-lab command lab)
+add_executable(run-network bench/run_network.c)
+target_link_libraries(run-network core)
+
+enable_testing()
+add_subdirectory(tests EXCLUDE_FROM_ALL)

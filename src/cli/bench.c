@@ -117,9 +117,10 @@ static void measure(const inputs *in, bench *b) {
     const double eyes_per_s = GALLERY_EYES / median_seconds(b, run_search);
     const char *isa = in->settings.instruction_set ? in->settings.instruction_set : isa_name(isa_best());
     if (in->json) {
-        print_json(json_pack("{s:o, s:o, s:o, s:I, s:i, s:i, s:s}", "template_ms", json_rounded(template_ms), "networks",
-                             networks, "compare_us", json_rounded(compare_us), "search_eyes_per_s", (json_int_t)eyes_per_s,
-                             "threads", b->threads, "images", b->count, "instruction_set", isa));
+        print_json(json_pack("{s:o, s:o, s:o, s:I, s:i, s:i, s:s}", "template_ms", json_rounded(template_ms),
+                             "networks", networks, "compare_us", json_rounded(compare_us), "search_eyes_per_s",
+                             (json_int_t)eyes_per_s, "threads", b->threads, "images", b->count, "instruction_set",
+                             isa));
         return;
     }
     json_decref(networks);
@@ -130,9 +131,11 @@ static void measure(const inputs *in, bench *b) {
 }
 
 int command_bench(int argc, char **argv) {
-    static const struct argp PARSER = {.parser = parse_option, .args_doc = "[IMAGE|FOLDER...]",
-        .doc = "Time the library, on the first 64 images given or on rendered 640x480 eyes. Only the search uses more than one core.",
-        .children = INPUT_OPTIONS};
+    static const struct argp PARSER = {.parser = parse_option,
+                                       .args_doc = "[IMAGE|FOLDER...]",
+                                       .doc = "Time the library, on the first 64 images given or on rendered 640x480 "
+                                              "eyes. Only the search uses more than one core.",
+                                       .children = INPUT_OPTIONS};
     inputs in = inputs_new();
     argp_parse(&PARSER, argc, argv, 0, NULL, &in);
     bench *b = or_exit(calloc(1, sizeof *b));

@@ -123,6 +123,6 @@ void progress_show(progress_bar *bar, int done, int total, const char *note) {
     const double rate = (done - bar->first_done) / (now - bar->started);
     const int left = rate > 0 ? (int)((total - done) / rate) : 0;
     fprintf(stderr, "%s[%-*.*s] %d/%d, %.0f/s, %d:%02d left%s%s%s", terminal ? "\r\033[K" : "", WIDTH,
-            (int)((double)WIDTH * done / total), FULL, done, total, rate, left / 60, left % 60, note[0] ? ", " : "", note,
-            terminal && done < total ? "" : "\n");
+            (int)((double)WIDTH * done / total), FULL, done, total, rate, left / 60, left % 60, note[0] ? ", " : "",
+            note, terminal && done < total ? "" : "\n");
 }

@@ -6,10 +6,10 @@
 
 typedef struct {
     limbus_template template;
-    limbus_status status; /* of making the template; if it is not LIMBUS_OK, there is none */
-    limbus_status flaw;   /* that status, or the template's own flaw */
+    limbus_status status;             /* of making the template; if it is not LIMBUS_OK, there is none */
+    limbus_status flaw;               /* that status, or the template's own flaw */
     char message[ERROR_MESSAGE_SIZE]; /* of the flaw */
-    char *cell;           /* the path as a CSV cell */
+    char *cell;                       /* the path as a CSV cell */
 } subject;
 
 typedef struct {
@@ -19,7 +19,8 @@ typedef struct {
     limbus_engine *engine;
 } job;
 
-static const char *const DECISIONS[] = {[LIMBUS_UNDECIDED] = "undecided", [LIMBUS_MATCH] = "match", [LIMBUS_NO_MATCH] = "no_match"};
+static const char *const DECISIONS[] = {
+    [LIMBUS_UNDECIDED] = "undecided", [LIMBUS_MATCH] = "match", [LIMBUS_NO_MATCH] = "no_match"};
 
 static const struct argp_option OPTIONS[] = {
     {"all", 'a', 0, 0, "Compare every pair, and print CSV: a,b,distance,decision", 0},
@@ -110,12 +111,13 @@ static int compare_two(const job *j) {
     const limbus_status reason = image ? j->subjects[blamed].flaw : c.reason;
     const char *message = image ? j->subjects[blamed].message : limbus_status_message(reason);
     if (j->in.json) {
-        print_json(json_pack("{s:o, s:o, s:o?, s:s, s:o?, s:o?, s:o, s:o*, s:o*}", "a", json_text(j->in.paths[0]), "b",
-                             json_text(j->in.paths[1]), "distance", measured ? json_rounded(c.distance) : NULL, "decision",
-                             DECISIONS[c.decision], "rotation_deg", measured ? json_rounded(c.rotation_deg) : NULL,
-                             "overlap", measured ? json_rounded(c.overlap) : NULL, "threshold",
-                             json_rounded(j->in.settings.threshold), "image", image ? json_text(image) : NULL,
-                             worst_exit == EXIT_ERROR ? "error" : "reason", reason ? error_json(reason, message) : NULL));
+        print_json(
+            json_pack("{s:o, s:o, s:o?, s:s, s:o?, s:o?, s:o, s:o*, s:o*}", "a", json_text(j->in.paths[0]), "b",
+                      json_text(j->in.paths[1]), "distance", measured ? json_rounded(c.distance) : NULL, "decision",
+                      DECISIONS[c.decision], "rotation_deg", measured ? json_rounded(c.rotation_deg) : NULL, "overlap",
+                      measured ? json_rounded(c.overlap) : NULL, "threshold", json_rounded(j->in.settings.threshold),
+                      "image", image ? json_text(image) : NULL, worst_exit == EXIT_ERROR ? "error" : "reason",
+                      reason ? error_json(reason, message) : NULL));
     } else if (worst_exit == EXIT_ERROR) {
         set_last_error("%s", message);
         report_error(image);
@@ -131,8 +133,12 @@ static int compare_two(const job *j) {
 }
 
 int command_compare(int argc, char **argv) {
-    static const struct argp PARSER = {.options = OPTIONS, .parser = parse_option, .args_doc = "A B\n--all IMAGE|FOLDER...",
-        .doc = "Decide whether two images show the same iris.\vExit status: 0 match, 1 no match, 2 error, 3 undecided. With --all: 2 if a file could not be read, else 0.",
+    static const struct argp PARSER = {
+        .options = OPTIONS,
+        .parser = parse_option,
+        .args_doc = "A B\n--all IMAGE|FOLDER...",
+        .doc = "Decide whether two images show the same iris.\vExit status: 0 match, 1 no match, 2 error, 3 undecided. "
+               "With --all: 2 if a file could not be read, else 0.",
         .children = INPUT_OPTIONS};
     job j = {.in = inputs_new()};
     argp_parse(&PARSER, argc, argv, 0, NULL, &j);

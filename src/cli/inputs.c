@@ -31,7 +31,7 @@ static void add_path(inputs *in, const char *path) {
 }
 
 static bool has_image_ending(const char *name) {
-    static const char *const ENDINGS[] = {".png", ".jpg",  ".jpeg", ".jp2", ".j2k", ".bmp", ".tif",
+    static const char *const ENDINGS[] = {".png",  ".jpg", ".jpeg", ".jp2", ".j2k", ".bmp", ".tif",
                                           ".tiff", ".pgm", ".ppm",  ".pbm", ".pnm", ".webp"};
     const char *ending = strrchr(name, '.');
     for (int i = 0; ending && i < COUNT(ENDINGS); i++)
@@ -65,13 +65,27 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     inputs *in = state->input;
     struct stat about;
     switch (key) {
-    case KEY_JSON: in->json = true; break;
-    case KEY_MODEL: in->settings.segmenter = text; break;
-    case KEY_LOCATOR: in->settings.locator = text; break;
-    case KEY_ENCODER: in->settings.encoder = text; break;
-    case KEY_MODEL_SET: in->settings.model_set = text; break;
-    case KEY_ISA: in->settings.instruction_set = text; break;
-    case KEY_THREADS: omp_set_num_threads(parse_integer(state, text, 1, MAX_THREADS)); break;
+    case KEY_JSON:
+        in->json = true;
+        break;
+    case KEY_MODEL:
+        in->settings.segmenter = text;
+        break;
+    case KEY_LOCATOR:
+        in->settings.locator = text;
+        break;
+    case KEY_ENCODER:
+        in->settings.encoder = text;
+        break;
+    case KEY_MODEL_SET:
+        in->settings.model_set = text;
+        break;
+    case KEY_ISA:
+        in->settings.instruction_set = text;
+        break;
+    case KEY_THREADS:
+        omp_set_num_threads(parse_integer(state, text, 1, MAX_THREADS));
+        break;
     case KEY_DEVICE:
         if (strcmp(text, "cpu") != 0)
             argp_failure(state, EXIT_ERROR, 0, "no GPU found for '--device %s': this version runs on the CPU", text);
@@ -82,7 +96,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         else
             add_path(in, text);
         break;
-    default: return ARGP_ERR_UNKNOWN;
+    default:
+        return ARGP_ERR_UNKNOWN;
     }
     return 0;
 }

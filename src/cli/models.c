@@ -44,8 +44,8 @@ static limbus_status list_models(bool json) {
         snprintf(hexadecimal, sizeof hexadecimal, "%016llx", (unsigned long long)id);
         const json_int_t weights = (json_int_t)nn_parameter_count(&graph), work = (json_int_t)nn_multiply_adds(&graph);
         if (json)
-            print_json(json_pack("{s:s, s:s, s:I, s:I, s:b}", "name", model->name, "id", hexadecimal, "weights", weights,
-                                 "multiply_adds", work, "default", is_default));
+            print_json(json_pack("{s:s, s:s, s:I, s:I, s:b}", "name", model->name, "id", hexadecimal, "weights",
+                                 weights, "multiply_adds", work, "default", is_default));
         else
             printf("%-20s %9lld %14lld%s\n", model->name, weights, work, is_default ? "  default" : "");
         nn_graph_free(&graph);
@@ -61,8 +61,11 @@ static limbus_status export_model(const char *name, const char *path) {
 }
 
 int command_models(int argc, char **argv) {
-    static const struct argp PARSER = {.options = OPTIONS, .parser = parse_option, .args_doc = "[list]\nexport NAME FILE.onnx",
-                                       .doc = "List the built-in models, or write one out. A NAME without a set is in the default set."};
+    static const struct argp PARSER = {
+        .options = OPTIONS,
+        .parser = parse_option,
+        .args_doc = "[list]\nexport NAME FILE.onnx",
+        .doc = "List the built-in models, or write one out. A NAME without a set is in the default set."};
     arguments a = {0};
     argp_parse(&PARSER, argc, argv, 0, NULL, &a);
     const limbus_status status = a.count == 3 ? export_model(a.words[1], a.words[2]) : list_models(a.json);

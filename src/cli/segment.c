@@ -94,7 +94,8 @@ static limbus_status write_pictures(const job *j, limbus_workspace *workspace, i
     if (!status && j->masks)
         status = image_write_png(&mask, picture_path(j, j->masks, index, "mask", result, path));
     if (!status && j->overlays)
-        status = write_overlay(workspace, image, s, &mask, picture_path(j, j->overlays, index, "overlay", result, path));
+        status =
+            write_overlay(workspace, image, s, &mask, picture_path(j, j->overlays, index, "overlay", result, path));
     limbus_image_free(&mask);
     return status;
 }
@@ -129,7 +130,8 @@ static void report_one(void *context, int index, limbus_status status, json_t *r
         json_decref(result);
         j->exit_status = worse_exit(j->exit_status, status);
         if (j->in.json)
-            print_json(json_pack("{s:o, s:o}", "image", json_text(path), "error", error_json(status, limbus_last_error())));
+            print_json(
+                json_pack("{s:o, s:o}", "image", json_text(path), "error", error_json(status, limbus_last_error())));
         else
             report_error(path);
     } else if (j->in.json) {
@@ -144,9 +146,12 @@ static void report_one(void *context, int index, limbus_status status, json_t *r
 }
 
 int command_segment(int argc, char **argv) {
-    static const struct argp PARSER = {.options = OPTIONS, .parser = parse_option, .args_doc = "IMAGE|FOLDER...",
-        .doc = "Find the pupil, the iris and its usable part in each image.\vExit status: 0 if every image has an iris; 2 after any error; else 3.",
-        .children = INPUT_OPTIONS};
+    static const struct argp PARSER = {.options = OPTIONS,
+                                       .parser = parse_option,
+                                       .args_doc = "IMAGE|FOLDER...",
+                                       .doc = "Find the pupil, the iris and its usable part in each image.\vExit "
+                                              "status: 0 if every image has an iris; 2 after any error; else 3.",
+                                       .children = INPUT_OPTIONS};
     job j = {.in = inputs_new()};
     argp_parse(&PARSER, argc, argv, 0, NULL, &j);
     limbus_engine *engine = NULL;

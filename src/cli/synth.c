@@ -63,25 +63,50 @@ static effect_set parse_effects(struct argp_state *state, char *list) {
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     arguments *a = state->input;
     switch (key) {
-    case 'o': a->out = text; break;
-    case 'n': a->people = parse_integer(state, text, 1, MAX_PEOPLE); break;
-    case 'c': a->captures = parse_integer(state, text, 1, MAX_CAPTURES); break;
-    case 's': a->seed = parse_integer(state, text, 0, INT32_MAX); break;
-    case 'W': a->width = parse_integer(state, text, 16, MAX_SIDE); break;
-    case 'H': a->height = parse_integer(state, text, 16, MAX_SIDE); break;
-    case 'r': a->radius = (float)parse_number(state, text, 4, MAX_SIDE / 2.0); break;
-    case 'p': a->pupil = (float)parse_number(state, text, 0.1, 0.85); break;
-    case 'w': a->effects |= parse_effects(state, text); break;
-    case 'S': a->surgery = true; break;
-    case 'f': a->from = text; break;
-    case 'x': a->split = text; break;
+    case 'o':
+        a->out = text;
+        break;
+    case 'n':
+        a->people = parse_integer(state, text, 1, MAX_PEOPLE);
+        break;
+    case 'c':
+        a->captures = parse_integer(state, text, 1, MAX_CAPTURES);
+        break;
+    case 's':
+        a->seed = parse_integer(state, text, 0, INT32_MAX);
+        break;
+    case 'W':
+        a->width = parse_integer(state, text, 16, MAX_SIDE);
+        break;
+    case 'H':
+        a->height = parse_integer(state, text, 16, MAX_SIDE);
+        break;
+    case 'r':
+        a->radius = (float)parse_number(state, text, 4, MAX_SIDE / 2.0);
+        break;
+    case 'p':
+        a->pupil = (float)parse_number(state, text, 0.1, 0.85);
+        break;
+    case 'w':
+        a->effects |= parse_effects(state, text);
+        break;
+    case 'S':
+        a->surgery = true;
+        break;
+    case 'f':
+        a->from = text;
+        break;
+    case 'x':
+        a->split = text;
+        break;
     case ARGP_KEY_END:
         if (!a->out)
             argp_error(state, "give a folder with --out");
         if (a->from && a->effects & WITH(SHUT))
             argp_error(state, "only rendered eyes can be shut");
         break;
-    default: return ARGP_ERR_UNKNOWN;
+    default:
+        return ARGP_ERR_UNKNOWN;
     }
     return 0;
 }
@@ -219,8 +244,10 @@ static limbus_status prepare(const arguments *a, manifest *m, FILE **list) {
 }
 
 int command_synth(int argc, char **argv) {
-    static const struct argp PARSER = {.options = OPTIONS, .parser = parse_option,
-                                       .doc = "Render near-infrared eyes of people who do not exist, with exact labels."};
+    static const struct argp PARSER = {.options = OPTIONS,
+                                       .parser = parse_option,
+                                       .doc =
+                                           "Render near-infrared eyes of people who do not exist, with exact labels."};
     arguments a = {.split = "train", .people = 2, .captures = 2, .width = 640, .height = 480, .seed = 1, .radius = 110};
     argp_parse(&PARSER, argc, argv, 0, NULL, &a);
     manifest m = {0};

@@ -58,8 +58,9 @@ static bool show_training(void *bar, int done, int total, float loss) {
 
 static limbus_status save(const arguments *a, const nn_graph *graph, json_t *figures) {
     const limbus_status status = onnx_save(graph, a->out);
-    json_t *summary = json_pack("{s:o, s:I, s:I}", "model", json_text(a->out), "weights",
-                                (json_int_t)nn_parameter_count(graph), "multiply_adds", (json_int_t)nn_multiply_adds(graph));
+    json_t *summary =
+        json_pack("{s:o, s:I, s:I}", "model", json_text(a->out), "weights", (json_int_t)nn_parameter_count(graph),
+                  "multiply_adds", (json_int_t)nn_multiply_adds(graph));
     json_object_update_new(summary, figures);
     if (status)
         json_decref(summary);
@@ -80,8 +81,9 @@ static limbus_status descend(const arguments *a, const recipe *r, const objectiv
     TRY(train(r, goal, (training_options){checkpoint, show_training, &bar}, graph, &result));
     if (!result.finished)
         return FAIL(LIMBUS_BAD_ARGUMENT, "stopped; run the same command again to resume from %s", checkpoint);
-    TRY(save(a, graph, json_pack("{s:o, s:o}", "training_loss", json_rounded(result.training_loss), "validation_loss",
-                                 json_rounded(result.validation_loss))));
+    TRY(save(a, graph,
+             json_pack("{s:o, s:o}", "training_loss", json_rounded(result.training_loss), "validation_loss",
+                       json_rounded(result.validation_loss))));
     remove(checkpoint);
     return LIMBUS_OK;
 }
@@ -110,8 +112,12 @@ static limbus_status learn(const arguments *a, const recipe *r, const dataset *d
 }
 
 int command_train(int argc, char **argv) {
-    static const struct argp PARSER = {.options = OPTIONS, .parser = parse_option, .args_doc = "RECIPE.json",
-                                       .doc = "Train a locator, segmenter or encoder on the CPU. An interrupted run resumes from FILE.onnx.checkpoint."};
+    static const struct argp PARSER = {
+        .options = OPTIONS,
+        .parser = parse_option,
+        .args_doc = "RECIPE.json",
+        .doc =
+            "Train a locator, segmenter or encoder on the CPU. An interrupted run resumes from FILE.onnx.checkpoint."};
     arguments a = {.data = "."};
     argp_parse(&PARSER, argc, argv, 0, NULL, &a);
     recipe r;

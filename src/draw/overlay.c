@@ -39,7 +39,9 @@ limbus_status write_overlay(limbus_workspace *workspace, const limbus_image *ima
         for (int x = 0; x < width; x++) {
             const uint8_t label = image_row(mask, y)[x];
             tint(picture, x, y, image_row(image, y)[x], label == LIMBUS_MASK_USABLE ? GREEN : RED,
-                 label == LIMBUS_MASK_USABLE ? 0.15f : label ? 0.4f : 0);
+                 label == LIMBUS_MASK_USABLE ? 0.15f
+                 : label                     ? 0.4f
+                                             : 0);
         }
     const int thickness = 1 + (int)(segmentation->iris.circle.r / 150);
     draw_boundary(picture, &segmentation->pupil, thickness);

@@ -80,7 +80,8 @@ limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *
     prepare_leptonica();
     int format = IFF_UNKNOWN, width = 0, height = 0;
     if (size < SHORTEST_HEADER || pixReadHeaderMem(bytes, size, &format, &width, &height, NULL, NULL, NULL))
-        return FAIL(LIMBUS_BAD_IMAGE, "the file is damaged, or not a PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP image");
+        return FAIL(LIMBUS_BAD_IMAGE,
+                    "the file is damaged, or not a PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP image");
     TRY(image_check_size(width, height));
     PIX *pix = pixReadMem(bytes, size);
     if (!pix)

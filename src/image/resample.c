@@ -43,14 +43,15 @@ VECTORISED pixel_box resample(resampler *memory, const limbus_image *image, wind
     if (box.x0 >= box.x1 || box.y0 >= box.y1)
         return (pixel_box){0};
     float from[WINDOW_MAX_WIDTH], to[WINDOW_MAX_WIDTH];
+    int taps = 0;
     for (int x = box.x0; x < box.x1; x++) {
         const span columns = span_of(view.left + (float)x * view.scale, view.scale, image->width);
         from[x] = columns.from;
         to[x] = columns.to;
+        taps = max_int(taps, -floor_int(-columns.to) - (int)columns.from);
     }
     const int first = (int)span_of(view.left + (float)box.x0 * view.scale, view.scale, image->width).from;
     const int end = (int)ceilf(span_of(view.left + (float)(box.x1 - 1) * view.scale, view.scale, image->width).to);
-    const int taps = min_int((int)ceilf(view.scale) + 1, end - first);
     const float *restrict sums = memory->row;
     for (int y = box.y0; y < box.y1; y++) {
         average_rows(image, span_of(view.top + (float)y * view.scale, view.scale, image->height), first, end,

@@ -3,7 +3,7 @@
 
 #include "limbus/limbus.h"
 
-enum { WINDOW_MAX_WIDTH = 1024 };
+enum { WINDOW_MAX_WIDTH = 256 };
 
 /* A grid laid over an image. Its pixel (x, y) is centred on the image's (left + x * scale, top + y * scale). */
 typedef struct {
@@ -29,7 +29,8 @@ typedef struct {
  * Returns the part of the window that lies on the image. The rest is set to 0. */
 pixel_box resample(resampler *memory, const limbus_image *image, window view, float *grey);
 
-/* Gives the pixels in `box` mean 0 and deviation 1, and sets the rest to 0: what the networks take. Grey is 0 to 255. */
+/* Gives the pixels in `box` mean 0 and deviation 1, and sets the rest to 0: what the networks take. Grey is 0 to 255.
+ */
 void standardise(float *grey, int width, int height, pixel_box box);
 
 static inline limbus_circle circle_in_image(window view, limbus_circle c) {

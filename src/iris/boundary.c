@@ -103,10 +103,11 @@ bool fit_contour(const limbus_point *points, int count, limbus_boundary *boundar
     return true;
 }
 
-/* The first harmonic of the radius moves the centre, and the second stretches. */
+/* The first harmonic of the radius moves the centre, and the second stretches. An ellipse's mean radius is a little
+ * less than the mean of its half-axes. */
 static affine ellipse_of_harmonics(limbus_circle circle, const float terms[MAX_TERMS]) {
-    return (affine){terms[0] + terms[3], terms[4], terms[4], terms[0] - terms[3], circle.x + terms[1],
-                    circle.y + terms[2]};
+    const float size = terms[0] + 0.75f * (square(terms[3]) + square(terms[4])) / terms[0];
+    return (affine){size + terms[3], terms[4], terms[4], size - terms[3], circle.x + terms[1], circle.y + terms[2]};
 }
 
 bool fit_ellipse(const limbus_point *points, int count, limbus_boundary *boundary) {

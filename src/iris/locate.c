@@ -44,8 +44,8 @@ bool search_next(search *s, window *view) {
     return true;
 }
 
-int trace_outline(plane map, float level, limbus_point inside, limbus_point points[BOUNDARY_POINTS]) {
-    const float at_start = plane_sample(map, inside.x, inside.y) - level;
+int trace_outline(plane map, limbus_point inside, limbus_point points[BOUNDARY_POINTS]) {
+    const float at_start = plane_sample(map, inside.x, inside.y);
     int count = 0;
     for (int ray = 0; ray < BOUNDARY_POINTS && at_start > 0; ray++) {
         const limbus_point step = boundary_direction(ray);
@@ -54,7 +54,7 @@ int trace_outline(plane map, float level, limbus_point inside, limbus_point poin
             const float x = inside.x + (float)steps * step.x, y = inside.y + (float)steps * step.y;
             if (x < 0 || y < 0 || x > (float)(map.width - 1) || y > (float)(map.height - 1))
                 break;
-            const float here = plane_sample(map, x, y) - level;
+            const float here = plane_sample(map, x, y);
             if (!(here > 0)) {
                 const float back = clamp(here / (here - before), 0, 1);
                 points[count++] = (limbus_point){x - back * step.x, y - back * step.y};
@@ -93,8 +93,9 @@ static limbus_circle refined(const float *logits, limbus_circle rough) {
     limbus_point points[BOUNDARY_POINTS];
     limbus_circle fitted;
     const plane map = {logits, LOCATOR_WIDTH, LOCATOR_HEIGHT, 1};
-    const int count = trace_outline(map, 0, (limbus_point){rough.x, rough.y}, points);
-    return fit_circle(points, count, &fitted) && fitted.r > 0.8f * rough.r && fitted.r < 1.5f * rough.r ? fitted : rough;
+    const int count = trace_outline(map, (limbus_point){rough.x, rough.y}, points);
+    return fit_circle(points, count, &fitted) && fitted.r > 0.8f * rough.r && fitted.r < 1.5f * rough.r ? fitted
+                                                                                                        : rough;
 }
 
 int locate(limbus_workspace *workspace, const limbus_image *image, window view, limbus_circle *candidates) {

@@ -26,6 +26,6 @@ bool search_next(search *s, window *view);
 /* Returns how many candidates there are in the view. They are in the image's pixels, the likeliest first. */
 int locate(limbus_workspace *workspace, const limbus_image *image, window view, limbus_circle *candidates);
 
-/* Finds where rays from `inside` leave the region in which a map of logits is above `level`, to a fraction of a
+/* Finds where rays from `inside` leave the region in which a map of logits is above 0, to a fraction of a
  * pixel. Rays that leave the map first give no point. Returns the number of points. */
-int trace_outline(plane map, float level, limbus_point inside, limbus_point points[BOUNDARY_POINTS]);
+int trace_outline(plane map, limbus_point inside, limbus_point points[BOUNDARY_POINTS]);

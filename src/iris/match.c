@@ -14,11 +14,13 @@ _Static_assert(FIRST + SHIFTS * ROW <= STATES, "all states fit");
 enum {
     TOP_SECTOR = SECTORS * 3 / 4, /* the chain is cut here, under the upper lid */
     PEAK_WIDTH = 2,               /* shifts this near the best may hold true agreement */
+    BEND_COST = 80,               /* bits */
 };
-int BEND_COST = 80;
 
 static const float LEAST_OVERLAP = 0.15f;
-static const float BENDING_GAIN = 0.7f;          /* what choosing among states wins by chance, in a sector's deviations */
+static const float LEAST_VARIANCE =
+    3; /* that of a sharp image; a lower estimate is luck, and would inflate the score */
+static const float BENDING_GAIN = 0.7f; /* what choosing among states wins by chance, in a sector's deviations */
 static const float DISTANCE_PER_DEVIATION = 0.01f;
 
 static inline int state_of(int shift, int lift) {
@@ -38,10 +40,10 @@ static ALWAYS_INLINE void chain_sectors(int16_t agreements[SECTORS][STATES], int
         int16_t *restrict total = totals[link];
         for (int s = 0; s < STATES + ROW; s++)
             total[s] = link == 0 && s < STATES ? own[s] : DEAD;
-        const int16_t cost = BEND_COST;
         for (int s = FIRST; link > 0 && s < STATES; s++) {
-            const int16_t moved = larger(larger(before[s - 1], before[s + 1]), larger(before[s - ROW], before[s + ROW]));
-            total[s] = larger((int16_t)(own[s] + larger(before[s], (int16_t)(moved - cost))), DEAD);
+            const int16_t moved =
+                larger(larger(before[s - 1], before[s + 1]), larger(before[s - ROW], before[s + ROW]));
+            total[s] = larger((int16_t)(own[s] + larger(before[s], (int16_t)(moved - BEND_COST))), DEAD);
         }
     }
 }
@@ -75,7 +77,7 @@ static ALWAYS_INLINE float chance_variance(const tally *counts, int planes, cons
         all_squares += (float)squares[s];
         bits += (float)(planes * cells[s]);
     }
-    return max_float(all_squares / bits, 1);
+    return max_float(all_squares / bits, LEAST_VARIANCE);
 }
 
 VECTORISED alignment align_codes(const tally *counts, int planes) {

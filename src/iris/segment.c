@@ -7,8 +7,8 @@
 
 enum { MAP_SIZE = SEGMENTER_SIDE * SEGMENTER_SIDE, MAX_CROPS = 3, STEPS_PER_LOGIT = 8 };
 
-static const float RECROP_ERROR = 0.1f;  /* of the radius: the segmenter is at its best on a crop this close */
-static const float LEAST_RADIUS = 14;    /* pixels */
+static const float RECROP_ERROR = 0.1f; /* of the radius: the segmenter is at its best on a crop this close */
+static const float LEAST_RADIUS = 14;   /* pixels */
 static const float LEAST_CONFIDENCE = 0.9f;
 static const float LEAST_OPEN_SHARE = 0.1f; /* of the disc that must be iris between the lids */
 
@@ -32,7 +32,7 @@ VECTORISED static region region_of(const float *maps, int map) {
 static bool fit_boundary(const float *maps, int map, limbus_boundary *boundary) {
     limbus_point points[BOUNDARY_POINTS];
     const plane logits = {maps + map, SEGMENTER_SIDE, SEGMENTER_SIDE, MAP_COUNT};
-    const int count = trace_outline(logits, 0, region_of(maps, map).centroid, points);
+    const int count = trace_outline(logits, region_of(maps, map).centroid, points);
     return count >= BOUNDARY_POINTS / 2 && (map == MAP_PUPIL ? fit_contour : fit_ellipse)(points, count, boundary);
 }
 
@@ -81,7 +81,8 @@ static bool is_plausible(const float *maps, const limbus_segmentation *s) {
 
 bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus_circle guess, limbus_segmentation *s) {
     for (int crops = 1;; crops++) {
-        const window view = window_centred(guess.x, guess.y, guess.r / SEGMENTER_RADIUS, SEGMENTER_SIDE, SEGMENTER_SIDE);
+        const window view =
+            window_centred(guess.x, guess.y, guess.r / SEGMENTER_RADIUS, SEGMENTER_SIDE, SEGMENTER_SIDE);
         const float *maps = run_on_window(workspace, ROLE_SEGMENTER, image, view);
         if (!fit_boundary(maps, MAP_LIMBUS, &s->iris))
             return false;
@@ -103,7 +104,8 @@ bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus
     }
 }
 
-limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *image, limbus_segmentation *segmentation) {
+limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *image,
+                             limbus_segmentation *segmentation) {
     if (!workspace || !segmentation)
         return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
     memset(segmentation, 0, sizeof *segmentation);

@@ -40,8 +40,9 @@ static void lay_spokes(const limbus_segmentation *s, spokes *out) {
 static window crop_around(const limbus_boundary *limbus) {
     float reach = 0;
     for (int i = 0; i < BOUNDARY_POINTS; i++)
-        reach = max_float(max_float(fabsf(limbus->points[i].x - limbus->circle.x),
-                                    fabsf(limbus->points[i].y - limbus->circle.y)), reach);
+        reach = max_float(
+            max_float(fabsf(limbus->points[i].x - limbus->circle.x), fabsf(limbus->points[i].y - limbus->circle.y)),
+            reach);
     reach = clamp(reach, 1, 2 * limbus->circle.r);
     const float scale = max_float(2 * reach / (CROP_SIDE - 6), 1);
     const int side = min_int((int)(2 * reach / scale) + 6, CROP_SIDE);
@@ -56,17 +57,26 @@ VECTORISED void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *im
     const window view = crop_around(&segmentation->iris);
     resample(memory, image, view, s->crop);
     const plane crop = {s->crop, view.width, view.height, 1};
-    const float margin = view.scale, inverse = 1 / view.scale;
+    const float margin = 2 * view.scale, inverse = 1 / view.scale;
     const float right = (float)(image->width - 1) - margin, bottom = (float)(image->height - 1) - margin;
     for (int row = 0; row < SHEET_ROWS; row++) {
         const float depth = ((float)row + 0.5f) / SHEET_ROWS;
         for (int column = 0; column < SHEET_COLUMNS; column++) {
             const float x = mix(spoke.inner_x[column], spoke.outer_x[column], depth);
             const float y = mix(spoke.inner_y[column], spoke.outer_y[column], depth);
-            const int in_frame = (x >= margin) & (y >= margin) & (x <= right) & (y <= bottom);
             s->grey[row][column] = plane_sample(crop, (x - view.left) * inverse, (y - view.top) * inverse);
-            s->usable[row][column] = (float)(in_frame & (map_at(segmentation, segmentation->maps.usable, x, y) > 0));
         }
+    }
+    for (int row = 0; row < SHEET_ROWS; row += 2) { /* the mask is no finer than two rows by two columns */
+        const float depth = (float)(row + 1) / SHEET_ROWS;
+        for (int column = 0; column < SHEET_COLUMNS; column += 2) {
+            const float x = mix(spoke.inner_x[column], spoke.outer_x[column], depth);
+            const float y = mix(spoke.inner_y[column], spoke.outer_y[column], depth);
+            const int in_frame = (x >= margin) & (y >= margin) & (x <= right) & (y <= bottom);
+            s->usable[row][column] = s->usable[row][column + 1] =
+                (float)(in_frame & (map_at(segmentation, segmentation->maps.usable, x, y) > 0));
+        }
+        memcpy(s->usable[row + 1], s->usable[row], sizeof s->usable[row]);
     }
 }
 
@@ -97,7 +107,8 @@ VECTORISED void sheet_normalise(const sheet *s, float *restrict normalised) {
     enum { COUNTS, SUMS, SQUARES, MOMENTS, HALF = WINDOW_ROWS / 2 };
     float down[MOMENTS][SHEET_COLUMNS] = {0}, both[MOMENTS][SHEET_COLUMNS];
     for (int row = -HALF; row < SHEET_ROWS; row++) {
-        const int changes[] = {row + HALF, row - HALF - 1}; /* the row that enters the window, and the one that leaves */
+        const int changes[] = {row + HALF,
+                               row - HALF - 1}; /* the row that enters the window, and the one that leaves */
         for (int k = 0; k < 2; k++)
             for (int x = 0; changes[k] >= 0 && changes[k] < SHEET_ROWS && x < SHEET_COLUMNS; x++) {
                 const float weight = (k ? -1.0f : 1.0f) * s->usable[changes[k]][x], grey = s->grey[changes[k]][x];
@@ -115,8 +126,7 @@ VECTORISED void sheet_normalise(const sheet *s, float *restrict normalised) {
             const float variance = max_float(both[SQUARES][x] * share - mean * mean, 0) + 0.25f; /* rounding noise */
             out[x] = s->usable[row][x] * clamp((s->grey[row][x] - mean) / sqrtf(variance), -SHEET_CLIP, SHEET_CLIP);
         }
-        memcpy(out - SHEET_MARGIN, out + SHEET_COLUMNS - SHEET_MARGIN, SHEET_MARGIN * sizeof(float));
-        memcpy(out + SHEET_COLUMNS, out, SHEET_MARGIN * sizeof(float));
+        wrap_sheet_row(out);
     }
 }
 

@@ -4,7 +4,7 @@
 #include "image/resample.h"
 #include "iris/networks.h"
 
-enum { SHEET_SIZE = SHEET_ROWS * SHEET_COLUMNS, CROP_SIDE = 256 };
+enum { SHEET_SIZE = SHEET_ROWS * SHEET_COLUMNS, CROP_SIDE = WINDOW_MAX_WIDTH };
 
 typedef struct {
     float grey[SHEET_ROWS][SHEET_COLUMNS];   /* 0 to 255 */
@@ -17,6 +17,14 @@ void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *image, const 
 /* Writes the encoder's input: SHEET_ROWS x ENCODER_COLUMNS, from -SHEET_CLIP to SHEET_CLIP, and 0 where unusable. */
 void sheet_normalise(const sheet *s, float *normalised);
 #define SHEET_CLIP 2.0f
+
+/* Fills the margins before and after a row of the encoder's input; `row` points at its column 0. */
+static inline void wrap_sheet_row(float *row) {
+    for (int x = 0; x < SHEET_MARGIN; x++) {
+        row[x - SHEET_MARGIN] = row[SHEET_COLUMNS - SHEET_MARGIN + x];
+        row[SHEET_COLUMNS + x] = row[x];
+    }
+}
 
 /* Bit r of mask[column] is set if the cell in row r, and those beside it, are mostly usable. Beside a lid every iris
  * has the same shadow, and so the same bits. */

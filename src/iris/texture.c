@@ -9,14 +9,15 @@ enum { RADIUS = 24, SIDE = 54, FINE = 1, MIDDLE = 2, COARSE = 3 };
 static const float LEAST_SHARPNESS = 0.23f;
 /* White noise alone scores 1; real eyes 1.8 or more. */
 static const float LEAST_PATTERN_TO_NOISE = 1.25f;
-static const float LEAST_PATTERN = 1; /* grey levels */
+static const float LEAST_PATTERN = 1.5f; /* grey levels; real eyes have 6 or more */
 
 static float laplacian(const float *centre, int lag) {
     return 4 * centre[0] - centre[-lag] - centre[lag] - centre[-lag * SIDE] - centre[lag * SIDE];
 }
 
 static float pixel_laplacian(const limbus_image *image, float x, float y) {
-    const uint8_t *centre = image_row(image, clamp_int((int)y, 1, image->height - 2)) + clamp_int((int)x, 1, image->width - 2);
+    const uint8_t *centre =
+        image_row(image, clamp_int((int)y, 1, image->height - 2)) + clamp_int((int)x, 1, image->width - 2);
     return (float)(4 * centre[0] - centre[-1] - centre[1] - centre[-image->stride] - centre[image->stride]);
 }
 
@@ -34,7 +35,8 @@ bool iris_has_texture(resampler *memory, const limbus_image *image, const limbus
     bool usable[SIDE * SIDE];
     for (int y = 0; y < SIDE; y++)
         for (int x = 0; x < SIDE; x++)
-            usable[y * SIDE + x] = map_at(s, s->maps.usable, view.left + (float)x * view.scale, view.top + (float)y * view.scale) > 0;
+            usable[y * SIDE + x] =
+                map_at(s, s->maps.usable, view.left + (float)x * view.scale, view.top + (float)y * view.scale) > 0;
 
     float squares[2] = {0}, fourths[2] = {0}, pattern = 0, noise = 0;
     int everywhere = 0, on_iris = 0;
@@ -46,9 +48,11 @@ bool iris_has_texture(resampler *memory, const limbus_image *image, const limbus
                 squares[k] += power;
                 fourths[k] += square(power);
             }
-            if (usable[i] && usable[i - COARSE] && usable[i + COARSE] && usable[i - COARSE * SIDE] && usable[i + COARSE * SIDE]) {
+            if (usable[i] && usable[i - COARSE] && usable[i + COARSE] && usable[i - COARSE * SIDE] &&
+                usable[i + COARSE * SIDE]) {
                 pattern += fabsf(laplacian(&thumbnail[i], MIDDLE));
-                noise += fabsf(pixel_laplacian(image, view.left + (float)x * view.scale, view.top + (float)y * view.scale));
+                noise +=
+                    fabsf(pixel_laplacian(image, view.left + (float)x * view.scale, view.top + (float)y * view.scale));
                 on_iris++;
             }
         }
@@ -59,5 +63,6 @@ bool iris_has_texture(resampler *memory, const limbus_image *image, const limbus
     const float noise_power = PI / 2 * square(noise), share = 1 / (float)everywhere;
     const float fine = edge_strength(squares[0] * share, fourths[0] * share, noise_power);
     const float coarse = edge_strength(squares[1] * share, fourths[1] * share, noise_power);
-    return pattern >= LEAST_PATTERN && pattern >= LEAST_PATTERN_TO_NOISE * noise && fine >= square(square(LEAST_SHARPNESS)) * coarse;
+    return pattern >= LEAST_PATTERN && pattern >= LEAST_PATTERN_TO_NOISE * noise &&
+           fine >= square(square(LEAST_SHARPNESS)) * coarse;
 }

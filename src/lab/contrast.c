@@ -12,15 +12,16 @@ enum {
     CAMERA_RUN = 8,    /* samples */
 };
 
-static const float SOFTNESS = 0.06f; /* a bit is u / sqrt(u^2 + SOFTNESS), where u has mean square 1 */
-static const float MOVE_COST = 60;   /* bits, for a sector that leaves the common rotation */
-static const float SEPARATION = 5;   /* a pair's loss falls by e for each this many deviations of chance */
+static const float SOFTNESS = 0.06f;       /* a bit is u / sqrt(u^2 + SOFTNESS), where u has mean square 1 */
+static const float MAX_DEFORMATION = 2.5f; /* pixels of the sheet */
+static const float MOVE_COST = 60;         /* bits, for a sector that leaves the common rotation */
+static const float SEPARATION = 2.2f;      /* a pair's loss falls by e for each this many deviations of chance */
 
 /* A sample's labels, and the loss's working memory. */
 typedef struct {
     float group;
     float mask[CODE_ROWS][CODE_COLUMNS];
-    float gain[CODE_PLANES]; /* brings each plane's responses to mean square 1 */
+    float gain[CODE_PLANES];                                        /* brings each plane's responses to mean square 1 */
     float code[CODE_ROWS][ROW_FLOATS], pull[CODE_ROWS][ROW_FLOATS]; /* soft bits, 0 where masked; their gradient */
 } coded;
 
@@ -46,10 +47,8 @@ static void draw_pairs(const void *data, bool held_out, rng *r, shard *s) {
         for (int sample = pair; sample < pair + 2; sample++) {
             const stored_sheet *source = &group->captures[capture];
             coded *labels = (coded *)s->labels + sample;
-            float *input = s->inputs + sample * nn_size(s->input);
-            for (int row = 0; row < SHEET_ROWS; row++)
-                for (int x = 0; x < ENCODER_COLUMNS; x++)
-                    *input++ = (float)source->values[row][x] * (1.0f / SHEET_STEPS);
+            deform_sheet(source, chance(r, 0.6f) ? uniform(r, 0, MAX_DEFORMATION) : 0, r,
+                         s->inputs + sample * nn_size(s->input));
             for (int row = 0; row < CODE_ROWS; row++)
                 for (int column = 0; column < CODE_COLUMNS; column++)
                     labels->mask[row][column] = (float)(source->mask[column] >> row & 1);
@@ -158,8 +157,8 @@ static float align(coded *a, coded *b, meeting sectors[SECTORS]) {
     return total;
 }
 
-/* Returns the mean fourth power of the agreement between different eyes of one run: the fourth, because tails make the false
- * matches. With a `weight`, also adds its gradient times that. */
+/* Returns the mean fourth power of the agreement between different eyes of one run: the fourth, because tails make the
+ * false matches. With a `weight`, also adds its gradient times that. */
 static float chance_moment(coded *codes, int count, float weight) {
     const float share = 2 / (float)(count * (min_int(count, CAMERA_RUN) - 1) * CHANCE_SHIFTS);
     float moment = 0;

@@ -49,7 +49,8 @@ static limbus_status ring_mask(eye_photo *photo, limbus_circle pupil, limbus_cir
 static limbus_status read_mask(const manifest *m, int row, example *e) {
     const char *kind = manifest_text(m, row, "mask_kind");
     if (strcasecmp(kind, "lids") != 0 && strcasecmp(kind, "usable") != 0)
-        return manifest_blame(m, row, "mask_kind", FAIL(LIMBUS_BAD_ARGUMENT, "expected lids or usable, not '%s'", kind));
+        return manifest_blame(m, row, "mask_kind",
+                              FAIL(LIMBUS_BAD_ARGUMENT, "expected lids or usable, not '%s'", kind));
     e->labelled |= 1u << (strcasecmp(kind, "lids") == 0 ? MAP_BETWEEN_LIDS : MAP_USABLE);
     TRY(manifest_image(m, row, "mask", &e->photo.mask));
     if (e->photo.mask.width != e->photo.image.width || e->photo.mask.height != e->photo.image.height)
@@ -90,8 +91,8 @@ static bool inside_outline(const float *xy, float x, float y) {
 }
 
 /* A face labels only the limbus. Its pupil is a guess, for effects to paint on. */
-static limbus_status read_face_eye(const manifest *m, int row, const limbus_image *face, const char *side,
-                                   float radius, example *e, limbus_point *centre) {
+static limbus_status read_face_eye(const manifest *m, int row, const limbus_image *face, const char *side, float radius,
+                                   example *e, limbus_point *centre) {
     const char *suffixes[] = {"x", "y", "opening"};
     float outline[2 * OUTLINE_POINTS], *fields[] = {&centre->x, &centre->y, outline};
     for (int i = 0; i < COUNT(fields); i++) {

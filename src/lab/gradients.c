@@ -10,7 +10,8 @@ enum { ROW_TABLES = 6, CACHED_FLOATS = 4096 };
 
 /* The border of zeros that lets every input pixel read a whole window of the output's gradient. */
 static int gradient_pad(nn_window window) {
-    return (max_int(window.kernel - 1 - window.pad, window.pad + window.stride - 1) + window.stride - 1) / window.stride;
+    return (max_int(window.kernel - 1 - window.pad, window.pad + window.stride - 1) + window.stride - 1) /
+           window.stride;
 }
 
 size_t gradient_scratch_floats(const nn_node *node, nn_shape in) {
@@ -218,7 +219,8 @@ void conv_input_gradient(const layer_pass *p, float *turned_kernel) {
 /* ---- Layers without weights ---- */
 
 static float *summed_gradient(const layer_pass *p) {
-    return p->accumulate ? p->input_gradient : memset(p->input_gradient, 0, p->samples * nn_size(p->in) * sizeof(float));
+    return p->accumulate ? p->input_gradient
+                         : memset(p->input_gradient, 0, p->samples * nn_size(p->in) * sizeof(float));
 }
 
 VECTORISED void relu_backward(const layer_pass *p) {

@@ -28,7 +28,8 @@ static affine stretched_pose(float x, float y, float radius, rng *r) {
 static affine locator_pose(rng *r) {
     const float radius = log_uniform(r, chance(r, 0.35f) ? 0.8f * LOCATOR_LEAST_RADIUS : 12, 56);
     const float margin = radius * (chance(r, 0.2f) ? 0.3f : 0.9f);
-    const float across = max_float(LOCATOR_WIDTH / 2.0f - margin, 8), down = max_float(LOCATOR_HEIGHT / 2.0f - margin, 8);
+    const float across = max_float(LOCATOR_WIDTH / 2.0f - margin, 8),
+                down = max_float(LOCATOR_HEIGHT / 2.0f - margin, 8);
     const float x = LOCATOR_WIDTH / 2.0f + uniform(r, -across, across);
     return stretched_pose(x, LOCATOR_HEIGHT / 2.0f + uniform(r, -down, down), radius, r);
 }
@@ -130,7 +131,8 @@ static unsigned paint_eye(const example *real, canvas *c, affine pose, bool is_c
         scene.effects = (scene.effects & (WITH(GLASSES) | WITH(ANY_CAMERA))) | WITH(SHUT) | WITH(STEADY_CAMERA);
     if (fate > 0.985f && is_crop) {
         const float angle = uniform(r, 0, TURN), zoom = log_uniform(r, 1, 4);
-        scene.pose = affine_then((affine){zoom, 0, 0, zoom, 2.2f * zoom * cosf(angle), 1.9f * zoom * sinf(angle)}, pose);
+        scene.pose =
+            affine_then((affine){zoom, 0, 0, zoom, 2.2f * zoom * cosf(angle), 1.9f * zoom * sinf(angle)}, pose);
     }
     compose_eye(c, &scene, r);
     if (fate > 0.97f && fate <= 0.985f) {

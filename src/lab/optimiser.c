@@ -56,8 +56,16 @@ VECTORISED static void step_elementwise(const optimiser *o, weight_run run, floa
 /* out (rows x columns) = a (rows x inner, through strides) times b (inner x columns) */
 static void multiply(const float *a, int rows, int row_stride, int inner, int inner_stride, const float *b, int columns,
                      float *out) {
-    nn_product_for(isa_best())(&(nn_product){.rows = rows, .columns = 1, .channels = columns, .runs = 1, .steps = inner,
-                                             .a = a, .a_row = row_stride, .a_step = inner_stride, .b = b, .out = out,
+    nn_product_for(isa_best())(&(nn_product){.rows = rows,
+                                             .columns = 1,
+                                             .channels = columns,
+                                             .runs = 1,
+                                             .steps = inner,
+                                             .a = a,
+                                             .a_row = row_stride,
+                                             .a_step = inner_stride,
+                                             .b = b,
+                                             .out = out,
                                              .out_row = columns});
 }
 

@@ -59,11 +59,11 @@ static limbus_status read_fields(recipe *r) {
     json_error_t error;
     json_t *channels = NULL, *sources = NULL;
     const char *task = NULL, *optimiser_name = "adamw";
-    if (json_unpack_ex(r->document, &error, JSON_STRICT, "{s:s, s:o, s:i, s:o, s?i, s?i, s?s, s?F, s?F, s?i, s?i, s?s, s?i}",
-                       "task", &task, "channels", &channels, "samples", &r->samples, "sources", &sources, "batch",
-                       &r->batch, "shard", &r->shard, "optimiser", &optimiser_name, "rate", &r->rate, "weight_decay",
-                       &r->weight_decay, "seed", &r->seed, "holdout", &r->holdout, "model_set", &r->model_set, "sheets",
-                       &r->sheets))
+    if (json_unpack_ex(r->document, &error, JSON_STRICT,
+                       "{s:s, s:o, s:i, s:o, s?i, s?i, s?s, s?F, s?F, s?i, s?i, s?s, s?i}", "task", &task, "channels",
+                       &channels, "samples", &r->samples, "sources", &sources, "batch", &r->batch, "shard", &r->shard,
+                       "optimiser", &optimiser_name, "rate", &r->rate, "weight_decay", &r->weight_decay, "seed",
+                       &r->seed, "holdout", &r->holdout, "model_set", &r->model_set, "sheets", &r->sheets))
         return FAIL(LIMBUS_BAD_ARGUMENT, "%s", error.text);
     int index;
     TRY(choose("task", task, TASKS, TASK_COUNT, &index));

@@ -7,6 +7,7 @@
 #include "iris/segment.h"
 #include "synth/compose.h"
 #include "synth/disease.h"
+#include "synth/noise.h"
 #include "synth/render.h"
 
 enum { SIDE = 208, MAX_TRIES = 40, LEAST_CELLS = CODE_ROWS * CODE_COLUMNS / 4, MAX_SHEETS = 400000 };
@@ -18,7 +19,8 @@ typedef struct {
     float effect_rate;
 } studio;
 
-static bool store_sheet(limbus_workspace *workspace, const limbus_image *image, limbus_circle guess, stored_sheet *out) {
+static bool store_sheet(limbus_workspace *workspace, const limbus_image *image, limbus_circle guess,
+                        stored_sheet *out) {
     limbus_segmentation segmentation;
     if (!segment_near(workspace, image, guess, &segmentation))
         return false;
@@ -113,4 +115,26 @@ limbus_status sheet_pool_make(const recipe *r, const dataset *data, float effect
     if (!pool->groups)
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
     return failures ? FAIL(LIMBUS_NO_IRIS, "the segmenter finds too few irises in the sources' images") : LIMBUS_OK;
+}
+
+VECTORISED void deform_sheet(const stored_sheet *source, float amount, rng *random, float *restrict input) {
+    const uint32_t seed = (uint32_t)random_bits(random);
+    const int cells = 5 + random_below(random, 20);
+    const float bulge = amount * uniform(random, -1, 1); /* of the middle rows, all round */
+    float values[SHEET_ROWS * ENCODER_COLUMNS];
+    for (int i = 0; i < SHEET_ROWS * ENCODER_COLUMNS; i++)
+        values[i] = (float)((const int8_t *)source->values)[i] * (1.0f / SHEET_STEPS);
+    const plane flat = {values, ENCODER_COLUMNS, SHEET_ROWS, 1};
+    for (int row = 0; row < SHEET_ROWS; row++) {
+        const float depth = (float)row / (SHEET_ROWS - 1), middle = 4 * depth * (1 - depth);
+        float *out = input + row * ENCODER_COLUMNS + SHEET_MARGIN;
+#pragma omp simd
+        for (int x = 0; x < SHEET_COLUMNS; x++) {
+            const float turns = (float)x / SHEET_COLUMNS;
+            const float across = amount * ring_noise(seed, turns, cells, 1.5f * depth);
+            const float down = amount * ring_noise(seed + 1, turns, cells, 1.5f * depth) * max_float(middle, depth);
+            out[x] = plane_sample(flat, (float)(SHEET_MARGIN + x) + across, (float)row + down + bulge * middle);
+        }
+        wrap_sheet_row(out);
+    }
 }

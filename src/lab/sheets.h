@@ -25,3 +25,7 @@ typedef struct {
 
 /* `effect_rate` scales how often captures have disease and faults. */
 limbus_status sheet_pool_make(const recipe *r, const dataset *data, float effect_rate, sheet_pool *pool);
+
+/* Writes the sheet as the encoder's input, pushed about smoothly by up to `amount` pixels. Real tissue is no rubber
+ * sheet, and an encoder that never saw this would rely on detail too fine to survive a change of pupil. */
+void deform_sheet(const stored_sheet *source, float amount, rng *random, float *input);

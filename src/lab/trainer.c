@@ -36,8 +36,12 @@ static limbus_status session_open(const recipe *r, const objective *goal, nn_gra
     while (s->worker_count < r->batch / r->shard) {
         worker *w = &s->workers[s->worker_count++];
         TRY(tape_new(graph, r->shard, isa_best(), &w->tape));
-        w->shard = (shard){r->shard, graph->nodes[0].shape, nn_output_shape(graph), w->tape.values[0],
-                           floats_new(r->shard * goal->label_floats), {0}};
+        w->shard = (shard){r->shard,
+                           graph->nodes[0].shape,
+                           nn_output_shape(graph),
+                           w->tape.values[0],
+                           floats_new(r->shard * goal->label_floats),
+                           {0}};
         if (!w->shard.labels)
             return FAIL_PLAIN(LIMBUS_NO_MEMORY);
         TRY(canvas_new(w->shard.input.width, w->shard.input.height, &w->shard.canvas));
@@ -157,7 +161,8 @@ static void fill_preview(const session *s, const limbus_image *sheet) {
         for (int i = 0; i < samples->canvas.size; i++)
             samples->canvas.grey[i] = 0.5f + 0.2f * input[i];
         uint8_t *corner = image_row(sheet, tile / across * in.height) + tile % across * in.width;
-        canvas_export(&samples->canvas, samples->canvas.grey, &(limbus_image){corner, in.width, in.height, sheet->stride});
+        canvas_export(&samples->canvas, samples->canvas.grey,
+                      &(limbus_image){corner, in.width, in.height, sheet->stride});
     }
 }
 

@@ -10,4 +10,3 @@ enum { ONNX_MAX_BYTES = 256 * 1024 * 1024 };
 limbus_status onnx_decode(const uint8_t *bytes, size_t size, nn_graph *graph);
 limbus_status onnx_encode(const nn_graph *graph, byte_buffer *bytes);
 limbus_status onnx_save(const nn_graph *graph, const char *path);
-

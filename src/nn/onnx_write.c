@@ -87,9 +87,9 @@ static void describe_conv(const nn_graph *graph, const nn_node *node, float *reo
 }
 
 static void describe_node(const nn_graph *graph, int index, float *reordered, node_message *messages) {
-    static char *const OPERATORS[] = {[NN_CONV] = "Conv",       [NN_BATCH_NORM] = "BatchNormalization",
-                                      [NN_RELU] = "Relu",       [NN_ADD] = "Add",
-                                      [NN_UPSAMPLE] = "Resize", [NN_PIXEL_SHUFFLE] = "DepthToSpace"};
+    static char *const OPERATORS[] = {
+        [NN_CONV] = "Conv",       [NN_BATCH_NORM] = "BatchNormalization", [NN_RELU] = "Relu", [NN_ADD] = "Add",
+        [NN_UPSAMPLE] = "Resize", [NN_PIXEL_SHUFFLE] = "DepthToSpace"};
     static const float DOUBLING[] = {1, 1, 2, 2};
     const nn_node *node = &graph->nodes[index];
     node_message *m = &messages[index];

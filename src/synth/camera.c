@@ -124,7 +124,8 @@ void blur_by_motion(canvas *c, rng *r) {
         const float time = ((float)tap + 0.5f) / (float)taps - 0.5f;
         for (int y = 0; y < c->height; y++)
             for (int x = 0; x < c->width; x++)
-                c->grey[y * c->width + x] += plane_sample(still, (float)x + time * dx, (float)y + time * dy) / (float)taps;
+                c->grey[y * c->width + x] +=
+                    plane_sample(still, (float)x + time * dx, (float)y + time * dy) / (float)taps;
     }
 }
 

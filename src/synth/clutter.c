@@ -76,7 +76,9 @@ void paint_drawn_discs(canvas *c, rng *r) {
     if (chance(r, 0.2f))
         paint_spot(c, (spot){.half_width = 1, .half_height = 1, .hollow = 0.93f, .opacity = 1});
     if (chance(r, 0.75f))
-        paint_spot(c, (spot){.half_width = pupil, .half_height = pupil, .grey = grey * uniform(r, 0, 0.4f), .opacity = 1});
+        paint_spot(c,
+                   (spot){.half_width = pupil, .half_height = pupil, .grey = grey * uniform(r, 0, 0.4f), .opacity = 1});
     if (chance(r, 0.3f))
-        paint_spot(c, (spot){.centre = {0.1f, -0.1f}, .half_width = 0.08f, .half_height = 0.08f, .grey = 1, .opacity = 1});
+        paint_spot(c,
+                   (spot){.centre = {0.1f, -0.1f}, .half_width = 0.08f, .half_height = 0.08f, .grey = 1, .opacity = 1});
 }

@@ -3,7 +3,8 @@
 
 #include "synth/canvas.h"
 
-/* Some part of a photograph, at some scale and angle; often with something dark and round where the canvas is placed. */
+/* Some part of a photograph, at some scale and angle; often with something dark and round where the canvas is placed.
+ */
 void paint_scenery(canvas *c, const limbus_image *photograph, rng *random);
 /* Clouds, shapes and strokes. */
 void paint_clutter(canvas *c, rng *random);

@@ -70,7 +70,8 @@ static ALWAYS_INLINE float skin_grey(const eyelids *lids, float u, float v, floa
     const float upper = (1 - lids->crease_depth * (0.7f * ridge(crease, 0.07f) + 0.4f * ridge(crease, 0.35f))) *
                         (1 - lids->lash_line * ramp(above + 0.05f * fine, 0.3f, 0.02f) * ramp(t, -1.1f, -0.4f));
     const float lower = mix(1, lids->rim_grey, ramp(below, lids->rim, 0.6f * lids->rim)) *
-                        (1 - 0.25f * lids->lash_line * ramp(below, 0.06f, 0)) * (1 - 0.3f * lids->crease_depth * ridge(below - 0.8f, 0.2f));
+                        (1 - 0.25f * lids->lash_line * ramp(below, 0.06f, 0)) *
+                        (1 - 0.3f * lids->crease_depth * ridge(below - 0.8f, 0.2f));
     return lids->skin * grey * mix(1, mix(lower, upper, upper_side), on_lids);
 }
 

@@ -39,7 +39,8 @@ void paint_contact_lens(canvas *c, rng *r) {
     for (int i = 0; i < c->size; i++) {
         const float outside = length(c->u[i] - x, c->v[i] - y) - radius;
         if (fabsf(outside) < 2 * width)
-            c->grey[i] *= 1 + strength * between_lids(c, i) * (0.6f * ridge(outside + width, width) - ridge(outside, width));
+            c->grey[i] *=
+                1 + strength * between_lids(c, i) * (0.6f * ridge(outside + width, width) - ridge(outside, width));
     }
 }
 

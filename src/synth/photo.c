@@ -21,8 +21,8 @@ static int edge_near(const limbus_image *mask, limbus_circle circle, float toler
             const float radius = circle.r + outwards * tolerance * (1 - 2 * (float)step / STEPS);
             point = (limbus_point){circle.x + radius * direction.x, circle.y + radius * direction.y};
         } while (!is_iris(mask, point.x, point.y) && ++step < STEPS);
-        const bool at_frame = point.x < 2 || point.y < 2 || point.x > (float)(mask->width - 3) ||
-                              point.y > (float)(mask->height - 3);
+        const bool at_frame =
+            point.x < 2 || point.y < 2 || point.x > (float)(mask->width - 3) || point.y > (float)(mask->height - 3);
         if (step > 0 && step < STEPS && !at_frame)
             points[count++] = point;
     }

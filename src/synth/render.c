@@ -85,7 +85,8 @@ static ALWAYS_INLINE float sclera_grey(const eyeball *e, float u, float v) {
 
 VECTORISED static void paint_eyeball(canvas *canvas_to_paint, eyeball e) {
     const canvas c = *canvas_to_paint;
-    const float bend = e.bend * (pupil_mean_radius(&canvas_to_paint->pupil) - 0.4f), width = e.limbus_width + 0.5f / c.radius;
+    const float bend = e.bend * (pupil_mean_radius(&canvas_to_paint->pupil) - 0.4f),
+                width = e.limbus_width + 0.5f / c.radius;
 #pragma omp simd
     for (int i = 0; i < c.size; i++) {
         const float depth = clamp(c.depth[i], 0, 1.3f), wobble = ring_noise(e.wobble, c.turns[i], 7, 0);
@@ -102,8 +103,8 @@ VECTORISED static void paint_eyeball(canvas *canvas_to_paint, eyeball e) {
 static void paint_tear_glints(canvas *c, const eyelids *lids, rng *r) {
     const float middle = uniform(r, -0.5f, 0.5f);
     for (int i = random_below(r, 9); i > 0; i--) {
-        const float u = chance(r, 0.25f) ? lids->centre - lids->half_width * uniform(r, 0.7f, 0.95f)
-                                         : middle + 0.12f * bell(r);
+        const float u =
+            chance(r, 0.25f) ? lids->centre - lids->half_width * uniform(r, 0.7f, 0.95f) : middle + 0.12f * bell(r);
         const float margin = chance(r, 0.75f) ? lower_margin(lids, u) : upper_margin(lids, u);
         spot glint = {.centre = {u, margin + 0.02f * bell(r)}, .grey = 1.3f, .opacity = 1, .hides_iris = true};
         glint.half_width = uniform(r, 0.015f, 0.07f);

@@ -25,7 +25,8 @@ static ALWAYS_INLINE words count_bits(words bits) {
 #if defined(__AVX512BITALG__)
     return (words)_mm512_popcnt_epi8((__m512i)bits);
 #elif defined(__AVX2__)
-    const __m256i of_nibble = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const __m256i of_nibble =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
     return (words)_mm256_shuffle_epi8(of_nibble, (__m256i)(bits & 0x0f0f)) +
            (words)_mm256_shuffle_epi8(of_nibble, (__m256i)(bits >> 4 & 0x0f0f));
 #elif defined(__aarch64__)
@@ -66,7 +67,8 @@ void FOR_THIS_ISA(tally)(const iris_code *a, const iris_code *b, tally *counts) 
         for (int i = 0; i < CODE_COLUMNS; i += LANES) {
             const words rows = *(const words *)&of_a[i];
             UNROLLED for (int lift = 0; lift < LIFTS; lift++) {
-                *(words *)&lifted[lift][layer][i] = lift < MAX_LIFT ? rows >> (MAX_LIFT - lift) : rows << (lift - MAX_LIFT);
+                *(words *)&lifted[lift][layer][i] =
+                    lift < MAX_LIFT ? rows >> (MAX_LIFT - lift) : rows << (lift - MAX_LIFT);
             }
         }
         extend(layer == MASK ? b->mask : b->planes[layer], extended[layer]);
@@ -79,7 +81,8 @@ void FOR_THIS_ISA(tally)(const iris_code *a, const iris_code *b, tally *counts) 
                 const words usable = *(const words *)&lifted[lift][MASK][i] & *(const words *)&extended[MASK][j];
                 words bytes = {0};
                 UNROLLED for (int p = 0; p < CODE_PLANES; p++) {
-                    bytes += count_bits((*(const words *)&lifted[lift][p][i] ^ *(const words *)&extended[p][j]) & usable);
+                    bytes +=
+                        count_bits((*(const words *)&lifted[lift][p][i] ^ *(const words *)&extended[p][j]) & usable);
                 }
                 cells[lift] += count_bits(usable);
                 differing[lift] += add_byte_pairs(bytes);

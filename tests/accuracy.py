@@ -1,0 +1,34 @@
+"""Holds the built command to its published accuracy on real eyes. Usage: accuracy.py SHARED LIMBUS"""
+
+import json
+import subprocess
+import sys
+
+# The least and the most that each figure may be: docs/accuracy.md, less room for another processor's rounding.
+BOUNDS = {
+    "iitd": {"iou": (0.95, 1), "located_pct": (99, 100), "eer_pct": (0, 0.2), "default_false_matches": (0, 0)},
+    "mmu1": {"iou": (0.91, 1), "located_pct": (98, 100), "eer_pct": (0, 0.35), "default_false_matches": (0, 0)},
+    "mmu2": {"eer_pct": (0, 0.25), "default_fnmr_pct": (0, 2), "default_false_matches": (0, 1)},
+    "cataract": {"located_pct": (97, 100)},
+}
+
+
+def test_figures(shared, limbus):
+    for name, bounds in BOUNDS.items():
+        command = [sys.executable, f"{shared}/tools/score.py", f"{shared}/data/{name}/manifest.csv", "--limbus", limbus]
+        figures = json.loads(subprocess.check_output(command))
+        for figure, (least, most) in bounds.items():
+            print(name, figure, figures[figure])
+            assert least <= figures[figure] <= most
+
+
+def test_scenes_have_no_iris(shared, limbus):
+    done = subprocess.run([limbus, "segment", "--json", f"{shared}/data/scenes/images"], capture_output=True, text=True)
+    results = [json.loads(line) for line in done.stdout.splitlines()]
+    assert results
+    assert [result["image"] for result in results if result.get("error", {}).get("code") != "no_iris"] == []
+
+
+if __name__ == "__main__":
+    test_figures(*sys.argv[1:])
+    test_scenes_have_no_iris(*sys.argv[1:])

@@ -1,0 +1,153 @@
+/* The command-line contract, from outside. */
+#include "support.h"
+
+#include <jansson.h>
+#include <sys/wait.h>
+
+#define A1 "eyes/images/001_L_01.png"
+#define A2 "eyes/images/001_L_02.png"
+#define B1 "eyes/images/001_R_01.png"
+
+static char output[1 << 16];
+static json_t *lines; /* those of the output that are JSON */
+
+/* Runs `limbus ARGUMENTS` in a shell, and returns its exit status. */
+static int limbus(const char *arguments) {
+    char command[4096];
+    snprintf(command, sizeof command, "'%s' %s", LIMBUS_PROGRAM, arguments);
+    FILE *pipe = popen(command, "r");
+    output[fread(output, 1, sizeof output - 1, pipe)] = '\0';
+    json_array_clear(lines);
+    for (const char *line = output, *end; (end = strchr(line, '\n')); line = end + 1)
+        json_array_append_new(lines, json_loadb(line, end - line, 0, NULL));
+    const int status = pclose(pipe);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+static json_t *field(int line, const char *name, const char *inner) {
+    json_t *value = json_object_get(json_array_get(lines, line), name);
+    value = inner ? json_object_get(value, inner) : value;
+    if (!value)
+        fail_msg("no '%s' in line %d of %s", inner ? inner : name, line, output);
+    return value;
+}
+
+static const char *text(int line, const char *name, const char *inner) {
+    return json_string_value(field(line, name, inner));
+}
+
+static int set_up(void **state) {
+    lines = json_array();
+    limbus_image blank;
+    const bool failed =
+        enter_scratch_folder(state) || image_new(200, 150, &blank) || image_write_png(&blank, "blank.png");
+    if (!failed)
+        limbus_image_free(&blank);
+    return failed || limbus("synth --out eyes --people 1 --width 240 --height 180 --radius 60");
+}
+
+static int tear_down(void **state) {
+    json_decref(lines);
+    return leave_scratch_folder(state);
+}
+
+TEST(compare_exits_with_its_decision) {
+    assert_int_equal(limbus("compare --json " A1 " " A2), 0);
+    assert_string_equal(text(0, "decision", NULL), "match");
+    assert_true(json_real_value(field(0, "distance", NULL)) < json_real_value(field(0, "threshold", NULL)));
+    assert_true(json_is_real(field(0, "rotation_deg", NULL)));
+    assert_int_equal(limbus("compare " A1 " " B1), 1);
+    assert_contains(output, "no_match");
+    assert_int_equal(limbus("compare --json blank.png blank.png"), 3);
+    assert_string_equal(text(0, "decision", NULL), "undecided");
+    assert_string_equal(text(0, "reason", "code"), "no_iris");
+    assert_int_equal(limbus("compare --json blank.png missing.png"), 2);
+    assert_string_equal(text(0, "image", NULL), "missing.png");
+    assert_string_equal(text(0, "error", "code"), "file_error");
+    assert_int_equal(limbus("compare " A1 " 2>&1"), 2);
+    assert_int_equal(limbus("compare " A1 " " A2 " >/dev/full 2>&1"), 2);
+}
+
+TEST(compare_all_gives_each_pair_once_as_safe_csv) {
+    assert_int_equal(system("cp " A2 " '=odd, name.png'"), 0);
+    assert_int_equal(limbus("compare --all " A1 " '=odd, name.png' blank.png 2>/dev/null"), 0);
+    assert_contains(output, "a,b,distance,decision\n" A1 ",\"./=odd, name.png\",0.");
+    assert_contains(output, ",match\n" A1 ",blank.png,,undecided\n\"./=odd, name.png\",blank.png,,undecided\n");
+}
+
+TEST(segment_goes_on_past_bad_inputs_and_keeps_masks_apart) {
+    assert_int_equal(system("mkdir -p other/deep && cp " B1 " other/deep/001_l_01.PNG && touch other/notes.txt"), 0);
+    assert_int_equal(limbus("segment --json --masks out/masks --overlay out " A1 " missing.png blank.png other"), 2);
+    assert_int_equal(json_array_size(lines), 4);
+    assert_string_equal(text(0, "image", NULL), A1);
+    assert_near(json_real_value(field(0, "iris", "r")), 60, 6);
+    assert_string_equal(text(1, "error", "code"), "file_error");
+    assert_string_equal(text(2, "error", "code"), "no_iris");
+    assert_string_equal(text(3, "mask", NULL), "out/masks/001_l_01-2.mask.png");
+    limbus_image picture;
+    assert_ok(limbus_image_read(text(0, "mask", NULL), &picture));
+    assert_int_equal(picture.width * picture.height, 240 * 180);
+    assert_non_null(memchr(picture.pixels, LIMBUS_MASK_USABLE, 240 * 180));
+    limbus_image_free(&picture);
+    assert_ok(limbus_image_read(text(0, "overlay", NULL), &picture));
+    assert_int_equal(picture.height, 180 + 30);
+    limbus_image_free(&picture);
+    assert_int_equal(limbus("segment --device cuda " A1 " 2>&1"), 2);
+    assert_contains(output, "no GPU");
+}
+
+TEST(an_exported_model_gives_the_same_result) {
+    assert_int_equal(limbus("segment --json " A1), 0);
+    const double radius = json_real_value(field(0, "iris", "r"));
+    assert_int_equal(limbus("models export segmenter exported.onnx"), 0);
+    assert_int_equal(limbus("segment --json --model exported.onnx " A1), 0);
+    assert_near(json_real_value(field(0, "iris", "r")), radius, 0);
+    assert_int_equal(limbus("models export nothing x.onnx 2>&1"), 2);
+    assert_int_equal(limbus("models --json"), 0);
+    assert_true(json_integer_value(field(0, "weights", NULL)) > 0);
+}
+
+TEST(what_synth_writes_can_be_trained_on_and_the_models_used) {
+    static const char *const TASKS[][2] = {
+        {"segmenter", "--model"}, {"locator", "--locator"}, {"encoder", "--encoder"}, {"ica", "--encoder"}};
+    for (int i = 0; i < COUNT(TASKS); i++) {
+        char line[512];
+        snprintf(line, sizeof line,
+                 "{\"task\": \"%s\", \"channels\": [4, 4], \"samples\": %d, \"batch\": 4, \"shard\": 4, \"sheets\": 8, "
+                 "\"sources\": [{\"kind\": \"eyes\", \"manifest\": \"manifest.csv\", \"share\": 1}]}",
+                 TASKS[i][0], i < 3 ? 8 : 400);
+        write_text("recipe.json", line);
+        assert_int_equal(limbus("train recipe.json --data eyes --out trained.onnx 2>/dev/null"), 0);
+        assert_string_equal(text(0, "model", NULL), "trained.onnx");
+        snprintf(line, sizeof line, "compare %s trained.onnx " A1 " " A2, TASKS[i][1]);
+        const int status = limbus(line);
+        assert_true(i < 3 ? status == 0 || status == 1 || status == 3 : status == 0); /* ICA needs so little */
+    }
+}
+
+TEST(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest) {
+    assert_int_equal(limbus("synth --from eyes/manifest.csv --surgery --out painted"), 0);
+    assert_int_equal(limbus("compare painted/images/row00002_before.png painted/images/row00003_after.png"), 0);
+    assert_int_equal(limbus("synth --out eyes 2>&1"), 2);
+    assert_contains(output, "File exists");
+}
+
+TEST(bench_reports_the_contracts_figures) {
+    assert_int_equal(limbus("bench --json --threads 1 " A1), 0);
+    assert_true(json_real_value(field(0, "template_ms", NULL)) > 0);
+    assert_true(json_real_value(json_object_get(field(0, "networks", "segmenter"), "ms")) > 0);
+    assert_true(json_integer_value(field(0, "search_eyes_per_s", NULL)) > 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(compare_exits_with_its_decision),
+        cmocka_unit_test(compare_all_gives_each_pair_once_as_safe_csv),
+        cmocka_unit_test(segment_goes_on_past_bad_inputs_and_keeps_masks_apart),
+        cmocka_unit_test(an_exported_model_gives_the_same_result),
+        cmocka_unit_test(what_synth_writes_can_be_trained_on_and_the_models_used),
+        cmocka_unit_test(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest),
+        cmocka_unit_test(bench_reports_the_contracts_figures),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}

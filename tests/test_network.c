@@ -1,0 +1,122 @@
+/* Kernels, the planner and ONNX files. bench/peers.py checks the same engine against ONNX Runtime. */
+#include "support.h"
+
+#include "base/memory.h"
+#include "lab/tape.h"
+#include "nn/onnx.h"
+#include "nn/plan.h"
+
+TEST(every_product_kernel_agrees_with_the_scalar_one) {
+    rng r = random_stream(1, 0);
+    for (int trial = 0; trial < 60; trial++) {
+        nn_product p = {.channels = 1 + random_below(&r, 70), .relu = trial % 2, .a_step = 1 + trial % 3};
+        p.rows = 1 + random_below(&r, 5);
+        p.columns = 1 + random_below(&r, 11);
+        p.runs = 1 + random_below(&r, 3);
+        p.steps = 1 + random_below(&r, 9);
+        p.a_row = 40, p.a_column = 3, p.a_run = 31;
+        p.out_column = p.channels + trial % 2; /* the gap must stay untouched */
+        p.out_row = p.columns * p.out_column;
+        const size_t size = p.rows * p.out_row;
+        float *a = random_floats(400, 1), *b = random_floats(p.runs * p.steps * p.channels, 2);
+        float *bias = random_floats(p.channels, 3), *addend = random_floats(size, 4), *expected = floats_new(size);
+        p.a = a, p.b = b, p.out = expected;
+        p.bias = trial % 3 ? bias : NULL;
+        p.addend = trial % 5 < 2 ? addend : NULL;
+        nn_product_scalar(&p);
+        for (instruction_set isa = ISA_VECTOR; isa < ISA_COUNT && isa_runs_here(isa); isa++) {
+            p.out = floats_new(size);
+            nn_product_for(isa)(&p);
+            for (size_t i = 0; i < size + VECTOR_FLOATS; i++)
+                assert_near(p.out[i], expected[i], 1e-4);
+            free(p.out);
+        }
+        free(a), free(b), free(bias), free(addend), free(expected);
+    }
+}
+
+/* With the running statistics set to one sample's own, the unfused training pass is a reference for the plan. */
+TEST(a_plan_computes_its_graph_in_fewer_steps_and_less_memory) {
+    nn_graph graph = graph_of_every_operator();
+    const size_t in = nn_size(graph.nodes[0].shape);
+    float *input = random_floats(in, 5);
+    tape t;
+    assert_ok(tape_new(&graph, 1, ISA_SCALAR, &t));
+    memcpy(t.values[0], input, in * sizeof(float));
+    tape_forward(&t);
+    for (const nn_node *node = graph.nodes; node < graph.nodes + graph.count; node++)
+        for (size_t i = node->weight_count / 2; node->op == NN_BATCH_NORM && i < node->weight_count; i++)
+            graph.weights[node->weights + i] = t.weight_gradients[node->weights + i];
+
+    for (instruction_set isa = ISA_SCALAR; isa < ISA_COUNT && isa_runs_here(isa); isa++) {
+        nn_plan plan;
+        assert_ok(nn_plan_make(&graph, isa, &plan));
+        assert_int_equal(plan.count, 10);
+        assert_true(plan.scratch < graph.tensor_floats / 3);
+        float *arena = memcpy(floats_new(plan.arena_floats), input, in * sizeof(float));
+        const float *output = nn_plan_run(&plan, arena);
+        for (size_t i = 0; i < nn_size(plan.output); i++)
+            assert_near(output[i], t.values[graph.count - 1][i], 1e-3);
+        free(arena);
+        nn_plan_free(&plan);
+    }
+    free(input);
+    tape_free(&t);
+    nn_graph_free(&graph);
+}
+
+TEST(a_graph_survives_onnx_and_no_part_of_the_file_passes_for_it) {
+    nn_graph graph = graph_of_every_operator(), read;
+    byte_buffer bytes;
+    assert_ok(onnx_encode(&graph, &bytes));
+    assert_ok(onnx_decode(bytes.data, bytes.size, &read));
+    assert_int_equal(read.count, graph.count);
+    assert_int_equal(nn_multiply_adds(&read), nn_multiply_adds(&graph));
+    assert_memory_equal(read.weights, graph.weights, graph.weight_count * sizeof(float));
+    nn_graph_free(&read);
+    for (size_t size = 0; size < bytes.size - 8; size += 97)
+        assert_int_equal(onnx_decode(bytes.data, size, &read), LIMBUS_BAD_MODEL);
+
+    memcpy(memmem(bytes.data, bytes.size, "Relu", 4), (char[]){'T', 'a', 'n', 'h'}, 4);
+    assert_int_equal(onnx_decode(bytes.data, bytes.size, &read), LIMBUS_BAD_MODEL);
+    assert_contains(limbus_last_error(), "'Tanh'");
+    free(bytes.data);
+    nn_graph_free(&graph);
+}
+
+TEST(deeply_nested_onnx_is_refused_without_exhausting_the_stack) {
+    enum { LEVELS = 150000, HEADER = 4, SIZE = LEVELS * HEADER };
+    uint8_t *bytes = malloc(SIZE);
+    for (size_t level = 0; level < LEVELS; level++) { /* model.graph, then node, attribute, graph, node, ... */
+        const int field = level == 0 ? 7 : (int[]){6, 1, 5}[level % 3];
+        const size_t rest = SIZE - (level + 1) * HEADER;
+        memcpy(bytes + level * HEADER,
+               (uint8_t[]){(uint8_t)(field << 3 | 2), (uint8_t)(rest | 128), (uint8_t)(rest >> 7 | 128),
+                           (uint8_t)(rest >> 14)},
+               HEADER);
+    }
+    nn_graph graph;
+    assert_int_equal(onnx_decode(bytes, SIZE, &graph), LIMBUS_BAD_MODEL);
+    free(bytes);
+}
+
+TEST(an_oversized_graph_is_refused) {
+    nn_graph graph = {0};
+    int x = nn_input(&graph, (nn_shape){64, 64, 1});
+    for (int i = 0; i < 40; i++)
+        x = nn_upsample(&graph, x);
+    assert_int_equal(graph.status, LIMBUS_BAD_MODEL);
+    assert_contains(limbus_last_error(), "size limit");
+    nn_graph_free(&graph);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_product_kernel_agrees_with_the_scalar_one),
+        cmocka_unit_test(a_plan_computes_its_graph_in_fewer_steps_and_less_memory),
+        cmocka_unit_test(a_graph_survives_onnx_and_no_part_of_the_file_passes_for_it),
+        cmocka_unit_test(deeply_nested_onnx_is_refused_without_exhausting_the_stack),
+        cmocka_unit_test(an_oversized_graph_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
