@@ -14,7 +14,8 @@ find_package(PkgConfig REQUIRED)
 find_package(OpenMP REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET lept libexif libprotobuf-c)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(LAB_LIBS REQUIRED IMPORTED_TARGET lapacke)
+pkg_check_modules(LAB_LIBS REQUIRED IMPORTED_TARGET lapacke cairo)
+pkg_check_modules(GSTREAMER REQUIRED IMPORTED_TARGET gstreamer-app-1.0 gstreamer-video-1.0)
 find_library(CSV csv REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 find_path(ONNX_PROTO_DIR onnx.proto PATH_SUFFIXES onnx REQUIRED)
@@ -63,14 +64,20 @@ file(GLOB LAB_SOURCES CONFIGURE_DEPENDS src/lab/*.c)
 add_library(lab STATIC ${LAB_SOURCES})
 target_link_libraries(lab PUBLIC synth OpenMP::OpenMP_C PkgConfig::JANSSON PkgConfig::LAB_LIBS ${CSV})
 
-add_library(command STATIC src/cli/command.c)
+add_library(video STATIC src/capture/video.c)
+target_link_libraries(video PUBLIC core PkgConfig::GSTREAMER)
+
+add_library(command STATIC src/cli/command.c src/cli/inputs.c)
 target_link_libraries(command PUBLIC core OpenMP::OpenMP_C PkgConfig::JANSSON ${CSV})
 
-add_executable(limbus src/cli/main.c src/cli/inputs.c src/cli/bench.c src/cli/compare.c src/cli/models.c
+add_executable(limbus src/cli/main.c src/cli/bench.c src/cli/compare.c src/cli/models.c src/cli/quality.c
                       src/cli/segment.c src/draw/overlay.c)
 target_link_libraries(limbus command synth)
-add_executable(limbus-lab src/cli/lab_main.c src/cli/synth.c src/cli/train.c)
-target_link_libraries(limbus-lab command lab)
+add_executable(limbus-station src/cli/station_main.c src/cli/capture.c src/cli/eyes.c)
+target_link_libraries(limbus-station command video)
+add_executable(limbus-lab src/cli/lab_main.c src/cli/calibrate.c src/cli/synth.c src/cli/synth_video.c
+                          src/cli/train.c src/draw/plot.c)
+target_link_libraries(limbus-lab command lab video)
 add_executable(run-network bench/run_network.c)
 target_link_libraries(run-network core)
 

@@ -21,6 +21,7 @@ test:
 
 bench: all $(VENV)/ready
 	$(VENV)/bin/python bench/peers.py $(BUILD)
+	$(VENV)/bin/python bench/trackers.py $(BUILD)
 
 fuzz:
 	@scripts/install-packages build test check

@@ -10,6 +10,8 @@ BOUNDS = {
     "mmu1": {"iou": (0.91, 1), "located_pct": (98, 100), "eer_pct": (0, 0.35), "default_false_matches": (0, 0)},
     "mmu2": {"eer_pct": (0, 0.25), "default_fnmr_pct": (0, 2), "default_false_matches": (0, 1)},
     "cataract": {"located_pct": (97, 100)},
+    "faces": {"both_eyes_pct": (100, 100), "worse_eye_error": (0, 0.02)},
+    "scenes": {"iris_found_pct": (0, 0), "eyes_found_pct": (0, 0)},
 }
 
 
@@ -22,13 +24,5 @@ def test_figures(shared, limbus):
             assert least <= figures[figure] <= most
 
 
-def test_scenes_have_no_iris(shared, limbus):
-    done = subprocess.run([limbus, "segment", "--json", f"{shared}/data/scenes/images"], capture_output=True, text=True)
-    results = [json.loads(line) for line in done.stdout.splitlines()]
-    assert results
-    assert [result["image"] for result in results if result.get("error", {}).get("code") != "no_iris"] == []
-
-
 if __name__ == "__main__":
     test_figures(*sys.argv[1:])
-    test_scenes_have_no_iris(*sys.argv[1:])

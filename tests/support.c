@@ -64,6 +64,32 @@ limbus_image posed_eye(eye_scene scene, int width, int height) {
     return developed(&c);
 }
 
+limbus_image filmed_face(film_script script) {
+    script.width = 1280, script.height = 400, script.frames = 30;
+    film f;
+    limbus_image image;
+    assert_ok(film_open(script, &f));
+    assert_ok(image_new(script.width, script.height, &image));
+    film_render(&f, f.sharpest_frame, &image);
+    film_close(&f);
+    return image;
+}
+
+limbus_engine *engine;
+limbus_workspace *workspace;
+
+int open_library(void **state) {
+    (void)state;
+    return limbus_engine_open(NULL, &engine) || limbus_workspace_open(engine, &workspace);
+}
+
+int close_library(void **state) {
+    (void)state;
+    limbus_workspace_close(workspace);
+    limbus_engine_close(engine);
+    return 0;
+}
+
 nn_graph graph_of_every_operator(void) {
     nn_graph graph = {0}, *g = &graph;
     const int input = nn_input(g, (nn_shape){11, 7, 2});

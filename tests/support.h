@@ -12,8 +12,9 @@
 #include <cmocka.h>
 
 #include "image/image.h"
+#include "limbus/capture.h"
 #include "nn/graph.h"
-#include "synth/compose.h"
+#include "synth/film.h"
 
 #define assert_ok(call)                                                                                                \
     do {                                                                                                               \
@@ -32,10 +33,18 @@ int enter_scratch_folder(void **state);
 int leave_scratch_folder(void **state);
 void write_text(const char *path, const char *text);
 
+/* Another pair: its tests share a default engine and workspace. */
+int open_library(void **state);
+int close_library(void **state);
+extern limbus_engine *engine;
+extern limbus_workspace *workspace;
+
 /* Capture number `capture` of a rendered eye, in a frame of 3.6 x 2.8 radii. */
 limbus_image captured_eye(eye_scene scene, float radius, int capture);
 /* A rendered eye exactly where `scene.pose` says. */
 limbus_image posed_eye(eye_scene scene, int width, int height);
+/* The sharpest frame of a film of 1280 x 400, in which the irises have radius 51. */
+limbus_image filmed_face(film_script script);
 
 /* A small graph with every operator, in fused and unfused positions, odd sizes, and random weights. */
 nn_graph graph_of_every_operator(void);

@@ -108,20 +108,23 @@ TEST(an_exported_model_gives_the_same_result) {
 }
 
 TEST(what_synth_writes_can_be_trained_on_and_the_models_used) {
-    static const char *const TASKS[][2] = {
-        {"segmenter", "--model"}, {"locator", "--locator"}, {"encoder", "--encoder"}, {"ica", "--encoder"}};
+    static const char *const TASKS[][2] = {{"finder", "--finder"},
+                                           {"segmenter", "--model"},
+                                           {"locator", "--locator"},
+                                           {"encoder", "--encoder"},
+                                           {"ica", "--encoder"}};
     for (int i = 0; i < COUNT(TASKS); i++) {
         char line[512];
         snprintf(line, sizeof line,
                  "{\"task\": \"%s\", \"channels\": [4, 4], \"samples\": %d, \"batch\": 4, \"shard\": 4, \"sheets\": 8, "
                  "\"sources\": [{\"kind\": \"eyes\", \"manifest\": \"manifest.csv\", \"share\": 1}]}",
-                 TASKS[i][0], i < 3 ? 8 : 400);
+                 TASKS[i][0], i < 4 ? 8 : 400);
         write_text("recipe.json", line);
         assert_int_equal(limbus("train recipe.json --data eyes --out trained.onnx 2>/dev/null"), 0);
         assert_string_equal(text(0, "model", NULL), "trained.onnx");
         snprintf(line, sizeof line, "compare %s trained.onnx " A1 " " A2, TASKS[i][1]);
         const int status = limbus(line);
-        assert_true(i < 3 ? status == 0 || status == 1 || status == 3 : status == 0); /* ICA needs so little */
+        assert_true(i < 4 ? status == 0 || status == 1 || status == 3 : status == 0); /* ICA needs so little */
     }
 }
 
@@ -130,6 +133,64 @@ TEST(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest) {
     assert_int_equal(limbus("compare painted/images/row00002_before.png painted/images/row00003_after.png"), 0);
     assert_int_equal(limbus("synth --out eyes 2>&1"), 2);
     assert_contains(output, "File exists");
+}
+
+TEST(quality_gives_metrics_or_advice) {
+    assert_int_equal(limbus("quality --json " A1), 0);
+    assert_true(json_is_true(field(0, "acceptable", NULL)));
+    assert_int_equal(json_object_size(field(0, "metrics", NULL)), 12);
+    assert_int_equal(limbus("quality --json --least-radius 80 " A1), 3);
+    assert_string_equal(text(0, "advice", "code"), "come_closer");
+}
+
+TEST(a_video_goes_from_synth_through_eyes_and_capture_to_a_match) {
+    assert_int_equal(limbus("synth --video 'a ! b.mp4' --frames 40 --width 1280 --height 360 2>/dev/null | tail -n 1"),
+                     0);
+    const long blinks = strtol(strrchr(output, ',') + 1, NULL, 10);
+    assert_true(blinks > 0);
+    write_text("broken.mp4", "neither an image nor a video");
+    assert_int_equal(limbus("eyes --json blank.png broken.mp4 'a ! b.mp4'"), 2);
+    assert_int_equal(json_array_size(lines), 42);
+    assert_int_equal(json_array_size(field(0, "eyes", NULL)), 0);
+    assert_string_equal(text(1, "error", "code"), "bad_image");
+    assert_int_equal(json_integer_value(field(41, "frame", NULL)), 39);
+    assert_int_equal(json_integer_value(field(41, "blinks", NULL)), blinks);
+    assert_string_equal(json_string_value(json_object_get(json_array_get(field(41, "eyes", NULL), 1), "side")), "left");
+
+    assert_int_equal(limbus("capture --json --shots 2 --out shots 'a ! b.mp4'"), 0);
+    assert_int_equal(json_array_size(field(0, "shots", NULL)), 4);
+    assert_int_equal(limbus("compare shots/left-1.png " A1), 0); /* the same seed is the same person */
+    assert_int_equal(limbus("compare shots/right-1.png " A1), 1);
+    assert_int_equal(limbus("capture --out shots 'a ! b.mp4' 2>&1"), 2);
+    assert_int_equal(limbus("capture --json --least-radius 200 --out none 'a ! b.mp4'"), 3);
+    assert_string_equal(text(0, "error", "code"), "come_closer");
+}
+
+TEST(a_camera_is_any_pipeline) {
+    assert_int_equal(
+        limbus("eyes --json --camera 'videotestsrc num-buffers=1 ! video/x-raw,format=NV12,width=322,height=242'"), 0);
+    assert_int_equal(json_array_size(field(0, "eyes", NULL)), 0);
+    assert_int_equal(limbus("capture --out none --camera no-such-element 2>&1"), 2);
+    assert_contains(output, "no-such-element");
+}
+
+TEST(calibrate_finds_where_the_iris_grows_too_small) {
+    char line[256];
+    for (int centimetres = 20; centimetres <= 40; centimetres += 10) {
+        snprintf(line, sizeof line, "synth --out at%d -n 1 -c 1 --width 320 --height 240 --radius %d", centimetres,
+                 1500 / centimetres);
+        assert_int_equal(limbus(line), 0);
+    }
+    write_text(
+        "distances.csv",
+        "Image;Distance cm\nat40/images/001_L_01.png;40\nat20/images/001_L_01.png;20\nat30/images/001_L_01.png;30\n");
+    assert_int_equal(limbus("calibrate --json --least-snr 0 --least-gaze 0.5 distances.csv"), 0);
+    assert_near(json_real_value(field(0, "nearest_cm", NULL)), 20, 0);
+    assert_near(json_real_value(field(0, "farthest_cm", NULL)), 1500 / 45.0, 3);
+    limbus_image plot;
+    assert_ok(limbus_image_read("calibration.png", &plot));
+    limbus_image_free(&plot);
+    assert_int_equal(limbus("calibrate --least-radius 500 distances.csv"), 3);
 }
 
 TEST(bench_reports_the_contracts_figures) {
@@ -147,6 +208,10 @@ int main(void) {
         cmocka_unit_test(an_exported_model_gives_the_same_result),
         cmocka_unit_test(what_synth_writes_can_be_trained_on_and_the_models_used),
         cmocka_unit_test(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest),
+        cmocka_unit_test(quality_gives_metrics_or_advice),
+        cmocka_unit_test(a_video_goes_from_synth_through_eyes_and_capture_to_a_match),
+        cmocka_unit_test(a_camera_is_any_pipeline),
+        cmocka_unit_test(calibrate_finds_where_the_iris_grows_too_small),
         cmocka_unit_test(bench_reports_the_contracts_figures),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

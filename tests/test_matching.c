@@ -3,19 +3,6 @@
 
 #include "iris/cpu/tally.h"
 
-static limbus_engine *engine;
-
-static int open_engine(void **state) {
-    (void)state;
-    return (int)limbus_engine_open(NULL, &engine);
-}
-
-static int close_engine(void **state) {
-    (void)state;
-    limbus_engine_close(engine);
-    return 0;
-}
-
 /* Bits repeat over `run` columns, as they do in a blurred image. */
 static template_fields random_fields(uint64_t seed, int run) {
     template_fields fields = {.planes = CODE_PLANES, .encoder_id = 1};
@@ -115,6 +102,47 @@ TEST(a_constant_code_does_not_match_itself) {
     assert_int_not_equal(compared(a, a).decision, LIMBUS_MATCH);
 }
 
+/* Flips a share of the bits. */
+static template_fields worn(template_fields fields, float share, uint64_t seed) {
+    rng r = random_stream(seed, 0);
+    for (int i = 0; i < CODE_PLANES * CODE_COLUMNS * CODE_ROWS; i++)
+        fields.code.planes[i % CODE_PLANES][i / CODE_PLANES / CODE_ROWS] ^=
+            (uint16_t)(chance(&r, share) << i / CODE_PLANES % CODE_ROWS);
+    return fields;
+}
+
+static limbus_sample face_of(template_fields right, template_fields left) {
+    limbus_sample sample = {.count = 2};
+    right.side = LIMBUS_RIGHT, left.side = LIMBUS_LEFT;
+    template_seal(&right, &sample.eyes[0]);
+    template_seal(&left, &sample.eyes[1]);
+    return sample;
+}
+
+static limbus_comparison fused(limbus_sample a, limbus_sample b) {
+    limbus_comparison c;
+    assert_ok(limbus_compare_samples(engine, &a, &b, &c));
+    return c;
+}
+
+TEST(two_eyes_add_their_evidence_and_one_good_eye_is_enough) {
+    const template_fields right = random_fields(1, 1), left = random_fields(2, 1), other = random_fields(3, 1);
+    const template_fields faint_right = worn(right, 0.42f, 1), faint_left = worn(left, 0.42f, 2);
+    const limbus_sample enrolled = face_of(right, left);
+    const float alone = min_float(compared(right, faint_right).distance, compared(left, faint_left).distance);
+    assert_true(fused(enrolled, face_of(faint_right, faint_left)).distance < alone - 0.015f);
+    assert_int_equal(fused(enrolled, face_of(other, worn(left, 0.3f, 3))).decision, LIMBUS_MATCH);
+    assert_int_equal(fused(enrolled, face_of(left, right)).decision, LIMBUS_NO_MATCH);
+
+    limbus_sample single = face_of(left, left); /* a lone eye's side is not trusted */
+    single.count = 1;
+    assert_int_equal(fused(enrolled, single).decision, LIMBUS_MATCH);
+    template_fields hidden = right;
+    keep_columns(&hidden, 0, 20);
+    assert_int_equal(fused(enrolled, face_of(hidden, other)).decision, LIMBUS_NO_MATCH);
+    assert_int_equal(fused(enrolled, face_of(hidden, hidden)).decision, LIMBUS_UNDECIDED);
+}
+
 TEST(damage_and_other_encoders_are_refused) {
     template_fields fields = random_fields(1, 1);
     limbus_template good, other;
@@ -140,7 +168,8 @@ int main(void) {
         cmocka_unit_test(strangers_score_alike_whatever_the_overlap_and_the_blur),
         cmocka_unit_test(too_little_iris_never_matches_even_itself),
         cmocka_unit_test(a_constant_code_does_not_match_itself),
+        cmocka_unit_test(two_eyes_add_their_evidence_and_one_good_eye_is_enough),
         cmocka_unit_test(damage_and_other_encoders_are_refused),
     };
-    return cmocka_run_group_tests(tests, open_engine, close_engine);
+    return cmocka_run_group_tests(tests, open_library, close_library);
 }

@@ -6,8 +6,6 @@
 #include "base/file.h"
 #include "synth/camera.h"
 
-static limbus_engine *engine;
-static limbus_workspace *workspace;
 static atomic_int allocations;
 
 /* The linker sends the library's allocations through these. */
@@ -24,22 +22,11 @@ COUNTED(realloc, (void *old, size_t size), (old, size))
 COUNTED(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
 // NOLINTEND(bugprone-reserved-identifier)
 
-static int set_up(void **state) {
-    (void)state;
-    return limbus_engine_open(NULL, &engine) || limbus_workspace_open(engine, &workspace);
-}
-
-static int tear_down(void **state) {
-    (void)state;
-    limbus_workspace_close(workspace);
-    limbus_engine_close(engine);
-    return 0;
-}
-
 static limbus_status encode(limbus_workspace *w, const limbus_image *image, limbus_template *result) {
-    limbus_segmentation s;
-    const limbus_status status = limbus_segment(w, image, &s);
-    return status ? status : limbus_encode(w, image, &s, result);
+    limbus_sample sample;
+    const limbus_status status = limbus_make_sample(w, image, &sample);
+    *result = sample.eyes[0];
+    return status;
 }
 
 /* Takes ownership of the image. */
@@ -96,8 +83,9 @@ TEST(an_iris_is_found_at_any_size_and_place) {
         const limbus_circle truth = CASES[i].iris;
         const eye_scene scene = {.identity = 20 + i, .pose = eye_pose(truth.x, truth.y, truth.r, 0, false)};
         limbus_image image = posed_eye(scene, CASES[i].width, CASES[i].height);
-        limbus_segmentation s;
-        assert_ok(limbus_segment(workspace, &image, &s));
+        limbus_irises found;
+        assert_ok(limbus_segment(workspace, &image, &found));
+        const limbus_segmentation s = found.irises[0];
         assert_near(length(s.iris.circle.x - truth.x, s.iris.circle.y - truth.y), 0, 0.07 * truth.r);
         assert_near(s.iris.circle.r, truth.r, 0.07 * truth.r);
         limbus_image_free(&image);
@@ -114,9 +102,10 @@ TEST(the_mask_and_the_pupil_contour_follow_the_labels) {
     compose_capture(
         &c, (eye_scene){.identity = 31, .effects = WITH(OVAL_PUPIL) | WITH(PEAKED_PUPIL) | WITH(HEAVY_LASHES)}, 90, &r);
     canvas_export(&c, c.grey, &image);
-    limbus_segmentation s;
-    assert_ok(limbus_segment(workspace, &image, &s));
-    assert_ok(limbus_draw_mask(&s, &mask));
+    limbus_irises found;
+    assert_ok(limbus_segment(workspace, &image, &found));
+    assert_ok(limbus_draw_mask(&found, &mask));
+    const limbus_segmentation s = found.irises[0];
     float both = 0, either = 0, covered = 0;
     for (int i = 0; i < c.size; i++) {
         both += (float)(mask.pixels[i] && c.iris[i] > 0.5f);
@@ -138,7 +127,7 @@ static void assert_unusable(const canvas *c) {
     assert_ok(image_new(c->width, c->height, &image));
     canvas_export(c, c->grey, &image);
     const limbus_status status = encode(workspace, &image, &result);
-    if (status != LIMBUS_NO_IRIS)
+    if (status < LIMBUS_NO_IRIS)
         assert_int_equal(compared(result, result).decision, LIMBUS_UNDECIDED);
     limbus_image_free(&image);
 }
@@ -175,12 +164,12 @@ TEST(what_is_not_a_usable_iris_never_matches_itself) {
 
 TEST(bad_arguments_are_refused) {
     uint8_t pixel = 0;
-    limbus_segmentation s;
+    limbus_irises s = {0};
     limbus_template result;
     const limbus_image dot = {&pixel, 1, 1, 1};
     assert_int_equal(limbus_segment(workspace, &dot, &s), LIMBUS_NO_IRIS);
     assert_contains(limbus_last_error(), "1 x 1");
-    assert_int_equal(limbus_encode(workspace, &dot, &s, &result), LIMBUS_BAD_ARGUMENT);
+    assert_int_equal(limbus_encode(workspace, &dot, s.irises, &result), LIMBUS_BAD_ARGUMENT);
     assert_int_equal(limbus_template_check(&result), LIMBUS_BAD_TEMPLATE);
     assert_int_equal(limbus_segment(workspace, NULL, &s), LIMBUS_BAD_ARGUMENT);
     assert_int_equal(limbus_segment(workspace, &(limbus_image){&pixel, 50, 50, 49}, &s), LIMBUS_BAD_ARGUMENT);
@@ -188,7 +177,7 @@ TEST(bad_arguments_are_refused) {
 
     limbus_image image = captured_eye((eye_scene){.identity = 1}, 50, 0);
     assert_ok(limbus_segment(workspace, &image, &s));
-    assert_ok(limbus_encode(workspace, &dot, &s, &result)); /* not the image that was segmented */
+    assert_ok(limbus_encode(workspace, &dot, s.irises, &result)); /* not the image that was segmented */
     assert_int_equal(limbus_template_check(&result), LIMBUS_IRIS_HIDDEN);
     limbus_image_free(&image);
 
@@ -222,6 +211,19 @@ TEST(nothing_is_allocated_for_a_frame_and_threads_agree) {
         limbus_workspace_close(workspaces[i]);
     }
     limbus_image_free(&image);
+}
+
+TEST(nothing_is_allocated_for_a_frame_of_a_capture) {
+    limbus_image frame = filmed_face((film_script){.person = 1});
+    limbus_capture *capture;
+    limbus_capture_progress progress;
+    assert_ok(limbus_capture_open(engine, 1, &capture));
+    allocations = 0;
+    assert_ok(limbus_capture_add(capture, &frame, 0, &progress));
+    assert_int_equal(allocations, 0);
+    assert_non_null(limbus_capture_shot(capture, LIMBUS_LEFT, 0));
+    limbus_capture_close(capture);
+    limbus_image_free(&frame);
 }
 
 /* The fixtures were made from eye.png by the release that brought format 1, one with each model set. */
@@ -264,7 +266,8 @@ int main(void) {
         cmocka_unit_test(what_is_not_a_usable_iris_never_matches_itself),
         cmocka_unit_test(bad_arguments_are_refused),
         cmocka_unit_test(nothing_is_allocated_for_a_frame_and_threads_agree),
+        cmocka_unit_test(nothing_is_allocated_for_a_frame_of_a_capture),
         cmocka_unit_test(stored_templates_still_match_with_every_set_and_instruction_set),
     };
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return cmocka_run_group_tests(tests, open_library, close_library);
 }

@@ -56,7 +56,7 @@ TEST(weight_gradients_match_finite_differences) {
 /* Along the gradient itself, where a single output's effect would drown in rounding. */
 static void check_loss_gradient(objective goal, nn_shape in, nn_shape out, int count, float step) {
     const size_t size = count * nn_size(out);
-    shard s = {count, in, out, floats_new(count * nn_size(in)), floats_new(count * goal.label_floats), {0}};
+    shard s = {count, in, out, floats_new(count * nn_size(in)), floats_new(count * goal.label_floats), {0}, {0}};
     assert_ok(canvas_new(in.width, in.height, &s.canvas));
     rng random = random_stream(3, 0);
     goal.draw(goal.data, false, &random, &s);

@@ -8,6 +8,7 @@
 #ifndef LIMBUS_LIMBUS_H
 #define LIMBUS_LIMBUS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -38,6 +39,12 @@ typedef enum {
     LIMBUS_IRIS_HIDDEN = 101,
     LIMBUS_NO_TEXTURE = 102,
     LIMBUS_LITTLE_OVERLAP = 103,
+    LIMBUS_COME_CLOSER = 104,
+    LIMBUS_MOVE_BACK = 105,
+    LIMBUS_HOLD_STILL = 106,
+    LIMBUS_OPEN_EYES = 107,
+    LIMBUS_LOOK_AT_CAMERA = 108,
+    LIMBUS_MORE_LIGHT = 109,
 } limbus_status;
 
 /* A stable name for programs, such as "no_iris". */
@@ -76,9 +83,10 @@ typedef struct limbus_workspace limbus_workspace;
 typedef struct {
     const char *model_set; /* "research" or "open"; NULL for the build's default */
     /* Each is the name of a built-in model or the path of an ONNX file; NULL for the set's own. */
-    const char *locator, *segmenter, *encoder;
+    const char *finder, *locator, *segmenter, *encoder;
     const char *instruction_set; /* "scalar", "vector", "avx2" or "avx512"; NULL for the best that runs here */
     float threshold;             /* distances up to this match; the default is for 1 false match in a million */
+    float least_iris_radius;     /* in pixels, for an image to be fit to enrol; 45 by default */
 } limbus_settings;
 
 limbus_settings limbus_default_settings(void);
@@ -88,6 +96,29 @@ limbus_status limbus_engine_open(const limbus_settings *settings, limbus_engine 
 void limbus_engine_close(limbus_engine *engine);
 limbus_status limbus_workspace_open(const limbus_engine *engine, limbus_workspace **workspace);
 void limbus_workspace_close(limbus_workspace *workspace);
+
+/* ---- Eyes in a face ---- */
+
+/* The person's own: in a picture that is not mirrored, the right eye is on the left. */
+typedef enum { LIMBUS_SIDE_UNKNOWN = 0, LIMBUS_RIGHT = 1, LIMBUS_LEFT = 2 } limbus_side;
+
+typedef struct {
+    limbus_side side;
+    float x, y; /* the iris's centre; of a shut eye, where it would be */
+    float span; /* the distance between the pupils; of a lone eye, an estimate from its size */
+    bool open;
+} limbus_eye;
+
+typedef struct {
+    int count;
+    limbus_eye eyes[2]; /* the right before the left */
+} limbus_eyes;
+
+/* Finds one person's eyes, open or shut, in a face, a strip across it, or a close-up. Finding none is no failure. */
+limbus_status limbus_find_eyes(limbus_workspace *workspace, const limbus_image *image, limbus_eyes *eyes);
+
+/* A view into `image` of 0.44 x 0.33 spans about the eye, less what lies off the image. */
+limbus_image limbus_eye_crop(const limbus_image *image, const limbus_eye *eye);
 
 /* ---- Segmentation ---- */
 
@@ -111,6 +142,7 @@ typedef struct {
 typedef struct {
     limbus_boundary pupil; /* a smooth free contour */
     limbus_boundary iris;  /* an ellipse */
+    limbus_eye eye;        /* in a face, which eye this is; else zero */
     float confidence;      /* 0 to 1: how sure the segmenter is of the iris's disc */
 
     /* Private: the masks at the segmenter's resolution. Read them with limbus_draw_mask. */
@@ -120,13 +152,19 @@ typedef struct {
     } maps;
 } limbus_segmentation;
 
-/* Finds the iris, of radius 20 px or more, anywhere in the image; of several, one. Else LIMBUS_NO_IRIS. */
-limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *image, limbus_segmentation *segmentation);
+typedef struct {
+    int count;
+    limbus_segmentation irises[2]; /* the one with more usable iris first */
+} limbus_irises;
+
+/* Finds both irises of a face, or else one iris, of radius 20 px or more, anywhere in the image.
+ * Without any, it fails with advice: LIMBUS_NO_IRIS, or for a face LIMBUS_OPEN_EYES or LIMBUS_COME_CLOSER. */
+limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *image, limbus_irises *found);
 
 enum { LIMBUS_MASK_USABLE = 255, LIMBUS_MASK_COVERED = 128 /* iris between the lids, under a lash or glint */ };
 
 /* Fills the caller's `mask`, of the segmented image's size, with the values above and 0. */
-limbus_status limbus_draw_mask(const limbus_segmentation *segmentation, const limbus_image *mask);
+limbus_status limbus_draw_mask(const limbus_irises *found, const limbus_image *mask);
 
 /* ---- Templates ---- */
 
@@ -144,6 +182,15 @@ limbus_status limbus_encode(limbus_workspace *workspace, const limbus_image *ima
 /* LIMBUS_OK if the template can decide a comparison; advice if its image was too poor; else LIMBUS_BAD_TEMPLATE. */
 limbus_status limbus_template_check(const limbus_template *stored);
 
+/* What one image shows of a person. */
+typedef struct {
+    int count;
+    limbus_template eyes[2];
+} limbus_sample;
+
+/* Segments and encodes in one call. */
+limbus_status limbus_make_sample(limbus_workspace *workspace, const limbus_image *image, limbus_sample *sample);
+
 /* ---- Comparison ---- */
 
 typedef enum { LIMBUS_UNDECIDED = 0, LIMBUS_MATCH = 1, LIMBUS_NO_MATCH = 2 } limbus_decision;
@@ -159,6 +206,9 @@ typedef struct {
 /* Fails, leaving the decision undecided, if a template is damaged or the two come from different encoders. */
 limbus_status limbus_compare(const limbus_engine *engine, const limbus_template *a, const limbus_template *b,
                              limbus_comparison *comparison);
+/* The same with every eye that two samples hold, at the same threshold and false-match rate. */
+limbus_status limbus_compare_samples(const limbus_engine *engine, const limbus_sample *a, const limbus_sample *b,
+                                     limbus_comparison *comparison);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -25,6 +25,12 @@ static const status_text TEXTS[] = {
     {LIMBUS_IRIS_HIDDEN, "iris_hidden", "too little of the iris is usable: open the eye wider and avoid reflections"},
     {LIMBUS_NO_TEXTURE, "no_texture", "the iris shows no pattern: hold still, refocus or add light"},
     {LIMBUS_LITTLE_OVERLAP, "little_overlap", "too little of the iris is usable in both images"},
+    {LIMBUS_COME_CLOSER, "come_closer", "come closer"},
+    {LIMBUS_MOVE_BACK, "move_back", "move back"},
+    {LIMBUS_HOLD_STILL, "hold_still", "hold still"},
+    {LIMBUS_OPEN_EYES, "open_eyes", "open your eyes wide"},
+    {LIMBUS_LOOK_AT_CAMERA, "look_at_camera", "look at the camera"},
+    {LIMBUS_MORE_LIGHT, "more_light", "more light is needed"},
 };
 
 static _Thread_local char last_error[ERROR_MESSAGE_SIZE];

@@ -3,7 +3,7 @@
 
 #include "limbus/limbus.h"
 
-enum { ERROR_MESSAGE_SIZE = 512 };
+enum { ERROR_MESSAGE_SIZE = 512, LAST_ADVICE = LIMBUS_MORE_LIGHT };
 
 /* Sets the text of limbus_last_error. The arguments may include the text that it replaces. */
 __attribute__((format(printf, 1, 2))) void set_last_error(const char *format, ...);

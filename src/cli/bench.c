@@ -6,17 +6,19 @@
 #include "base/status.h"
 #include "cli/inputs.h"
 #include "iris/engine.h"
-#include "synth/compose.h"
+#include "synth/film.h"
 
 enum { RENDERED_EYES = 16, MAX_IMAGES = 64, MAX_RUNS = 2001, GALLERY_EYES = 20000 };
 
-static const double SECONDS_PER_FIGURE = 0.6;
+static const double SECONDS_PER_FIGURE = 0.4;
 
 typedef struct {
     limbus_engine *engine;
     limbus_workspace *workspace;
     limbus_image images[MAX_IMAGES];
-    limbus_template templates[MAX_IMAGES], *gallery;
+    limbus_image face;
+    limbus_sample samples[MAX_IMAGES], of_face;
+    limbus_template *gallery;
     int count, threads;
     model_role role;
 } bench;
@@ -46,7 +48,17 @@ static double median_seconds(bench *b, void (*run)(bench *, int index)) {
 }
 
 static void run_template(bench *b, int index) {
-    make_template(b->workspace, &b->images[index], &b->templates[index]);
+    limbus_make_sample(b->workspace, &b->images[index], &b->samples[index]);
+}
+
+static void run_finder(bench *b, int index) {
+    (void)index;
+    limbus_find_eyes(b->workspace, &b->face, &(limbus_eyes){0});
+}
+
+static void run_face(bench *b, int index) {
+    (void)index;
+    limbus_make_sample(b->workspace, &b->face, &b->of_face);
 }
 
 static void run_network(bench *b, int index) {
@@ -61,7 +73,7 @@ static void run_search(bench *b, int index) {
 #pragma omp parallel for num_threads(b->threads)
     for (int i = 0; i < GALLERY_EYES; i++) {
         limbus_comparison comparison;
-        limbus_compare(b->engine, &b->templates[index], &b->gallery[i], &comparison);
+        limbus_compare(b->engine, &b->samples[index].eyes[0], &b->gallery[i], &comparison);
     }
 }
 
@@ -79,16 +91,28 @@ static limbus_status render_images(bench *b) {
     return status;
 }
 
+static limbus_status render_frame(bench *b) {
+    film f;
+    limbus_status status = film_open((film_script){.width = 1920, .height = 1080, .frames = 100, .person = 1}, &f);
+    if (!status)
+        status = image_new(1920, 1080, &b->face);
+    if (!status)
+        film_render(&f, f.sharpest_frame, &b->face);
+    film_close(&f);
+    return status;
+}
+
 static limbus_status prepare(const inputs *in, bench *b) {
     TRY(limbus_engine_open(&in->settings, &b->engine));
     TRY(limbus_workspace_open(b->engine, &b->workspace));
+    TRY(render_frame(b));
     if (in->count == 0)
         TRY(render_images(b));
     for (int i = 0; i < b->count; i++)
-        TRY(make_template(b->workspace, &b->images[i], &b->templates[i]));
+        TRY(limbus_make_sample(b->workspace, &b->images[i], &b->samples[i]));
     for (int i = 0; i < min_int(in->count, MAX_IMAGES); i++) {
         limbus_image *image = &b->images[b->count];
-        if (limbus_image_read(in->paths[i], image) || make_template(b->workspace, image, &b->templates[b->count])) {
+        if (limbus_image_read(in->paths[i], image) || limbus_make_sample(b->workspace, image, &b->samples[b->count])) {
             report_error(in->paths[i]);
             limbus_image_free(image);
         } else {
@@ -99,13 +123,14 @@ static limbus_status prepare(const inputs *in, bench *b) {
         return FAIL(LIMBUS_NO_IRIS, "there is no image with an iris to time");
     b->gallery = or_exit(malloc(GALLERY_EYES * sizeof *b->gallery));
     for (int i = 0; i < GALLERY_EYES; i++)
-        b->gallery[i] = b->templates[i % b->count];
+        b->gallery[i] = b->samples[i % b->count].eyes[0];
     return LIMBUS_OK;
 }
 
 static void measure(const inputs *in, bench *b) {
     double network_ms[ROLE_COUNT];
     const double template_ms = 1e3 * median_seconds(b, run_template);
+    const double eyes_ms = 1e3 * median_seconds(b, run_finder), face_ms = 1e3 * median_seconds(b, run_face);
     json_t *networks = json_object();
     for (b->role = 0; b->role < ROLE_COUNT; b->role++) {
         network_ms[b->role] = 1e3 * median_seconds(b, run_network);
@@ -117,14 +142,17 @@ static void measure(const inputs *in, bench *b) {
     const double eyes_per_s = GALLERY_EYES / median_seconds(b, run_search);
     const char *isa = in->settings.instruction_set ? in->settings.instruction_set : isa_name(isa_best());
     if (in->json) {
-        print_json(json_pack("{s:o, s:o, s:o, s:I, s:i, s:i, s:s}", "template_ms", json_rounded(template_ms),
-                             "networks", networks, "compare_us", json_rounded(compare_us), "search_eyes_per_s",
-                             (json_int_t)eyes_per_s, "threads", b->threads, "images", b->count, "instruction_set",
-                             isa));
+        print_json(json_pack("{s:o, s:o, s:o, s:i, s:o, s:o, s:I, s:i, s:i, s:s}", "template_ms",
+                             json_rounded(template_ms), "find_eyes_ms", json_rounded(eyes_ms), "face_templates_ms",
+                             json_rounded(face_ms), "face_templates", b->of_face.count, "networks", networks,
+                             "compare_us", json_rounded(compare_us), "search_eyes_per_s", (json_int_t)eyes_per_s,
+                             "threads", b->threads, "images", b->count, "instruction_set", isa));
         return;
     }
     json_decref(networks);
     printf("Medians over %d images, with %s kernels\npixels to template  %8.3f ms\n", b->count, isa, template_ms);
+    printf("1080p face to eyes  %8.3f ms\n  to %d templates    %8.3f ms\nnetworks\n", eyes_ms, b->of_face.count,
+           face_ms);
     for (model_role role = 0; role < ROLE_COUNT; role++)
         printf("  %-17s %8.3f ms\n", role_name(role), network_ms[role]);
     printf("one comparison      %8.3f us\nsearch, %d thread(s) %8.0f eyes/s\n", compare_us, b->threads, eyes_per_s);
@@ -144,6 +172,7 @@ int command_bench(int argc, char **argv) {
         measure(&in, b);
     for (int i = 0; i < MAX_IMAGES; i++)
         limbus_image_free(&b->images[i]);
+    limbus_image_free(&b->face);
     limbus_workspace_close(b->workspace);
     limbus_engine_close(b->engine);
     free(b->gallery);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,6 +23,29 @@ int run_command(command *run, int argc, char **argv) {
         return status;
     set_last_error("cannot write the results: %s", strerror(errno));
     return report_error(NULL);
+}
+
+int run_named(const named_command *commands, int count, int argc, char **argv) {
+    for (int i = 0; argc > 1 && i < count; i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return run_command(commands[i].run, argc, argv);
+    fputs("This program is a part of 'limbus': see 'limbus --help'.\n", stderr);
+    return EXIT_ERROR;
+}
+
+static volatile sig_atomic_t signalled;
+
+static void note_signal(int number) {
+    signalled = number;
+}
+
+void catch_interruptions(void) {
+    signal(SIGINT, note_signal);
+    signal(SIGTERM, note_signal);
+}
+
+bool interrupted(void) {
+    return signalled;
 }
 
 int report_error(const char *subject) {

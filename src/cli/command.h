@@ -12,10 +12,23 @@ enum { MAX_THREADS = 1024 };
 
 /* Each takes its own arguments, with its full name first, and returns the exit status. */
 typedef int command(int argc, char **argv);
-command command_segment, command_compare, command_models, command_bench, command_synth, command_train;
+command command_segment, command_compare, command_models, command_bench, command_quality;
+command command_eyes, command_capture, command_synth, command_train, command_calibrate;
+
+typedef struct {
+    const char *name;
+    command *run;
+} named_command;
 
 /* Runs a command on `limbus NAME ARGUMENT...`, and turns a failure to write its results into an error. */
 int run_command(command *run, int argc, char **argv);
+
+/* The main function of a program that `limbus` starts. */
+int run_named(const named_command *commands, int count, int argc, char **argv);
+
+/* After the first call, Ctrl-C and SIGTERM only make the second return true. */
+void catch_interruptions(void);
+bool interrupted(void);
 
 /* Prints the last error, after `subject` if that is not NULL. Returns EXIT_ERROR. */
 int report_error(const char *subject);

@@ -5,9 +5,9 @@
 #include "cli/inputs.h"
 
 typedef struct {
-    limbus_template template;
-    limbus_status status;             /* of making the template; if it is not LIMBUS_OK, there is none */
-    limbus_status flaw;               /* that status, or the template's own flaw */
+    limbus_sample sample;
+    limbus_status status;             /* of making the sample; if it is not LIMBUS_OK, there is none */
+    limbus_status flaw;               /* that status, or why none of its eyes can decide */
     char message[ERROR_MESSAGE_SIZE]; /* of the flaw */
     char *cell;                       /* the path as a CSV cell */
 } subject;
@@ -50,7 +50,7 @@ static limbus_status encode_one(void *context, limbus_workspace *workspace, int 
     job *j = context;
     limbus_image image;
     TRY(limbus_image_read(j->in.paths[index], &image));
-    const limbus_status status = make_template(workspace, &image, &j->subjects[index].template);
+    const limbus_status status = limbus_make_sample(workspace, &image, &j->subjects[index].sample);
     limbus_image_free(&image);
     return status;
 }
@@ -60,7 +60,9 @@ static void note_outcome(void *context, int index, limbus_status status, json_t 
     job *j = context;
     subject *s = &j->subjects[index];
     s->status = status;
-    s->flaw = status ? status : limbus_template_check(&s->template);
+    s->flaw = status ? status : limbus_template_check(&s->sample.eyes[0]);
+    if (s->flaw && s->sample.count == 2)
+        s->flaw = limbus_template_check(&s->sample.eyes[1]);
     if (s->flaw)
         snprintf(s->message, sizeof s->message, "%s", limbus_last_error());
     if (s->flaw && j->all)
@@ -71,7 +73,7 @@ static void note_outcome(void *context, int index, limbus_status status, json_t 
 static bool compare_subjects(const job *j, int a, int b, limbus_comparison *c) {
     const subject *first = &j->subjects[a], *second = &j->subjects[b];
     *c = (limbus_comparison){.reason = first->status ? first->status : second->status};
-    return !c->reason && limbus_compare(j->engine, &first->template, &second->template, c) == LIMBUS_OK;
+    return !c->reason && limbus_compare_samples(j->engine, &first->sample, &second->sample, c) == LIMBUS_OK;
 }
 
 static void write_pairs_of(const job *j, int a, FILE *lines) {
@@ -133,13 +135,13 @@ static int compare_two(const job *j) {
 }
 
 int command_compare(int argc, char **argv) {
-    static const struct argp PARSER = {
-        .options = OPTIONS,
-        .parser = parse_option,
-        .args_doc = "A B\n--all IMAGE|FOLDER...",
-        .doc = "Decide whether two images show the same iris.\vExit status: 0 match, 1 no match, 2 error, 3 undecided. "
-               "With --all: 2 if a file could not be read, else 0.",
-        .children = INPUT_OPTIONS};
+    static const struct argp PARSER = {.options = OPTIONS,
+                                       .parser = parse_option,
+                                       .args_doc = "A B\n--all IMAGE|FOLDER...",
+                                       .doc = "Decide whether two images show the same iris. Of a face, both eyes "
+                                              "count.\vExit status: 0 match, 1 no match, 2 error, 3 undecided. "
+                                              "With --all: 2 if a file could not be read, else 0.",
+                                       .children = INPUT_OPTIONS};
     job j = {.in = inputs_new()};
     argp_parse(&PARSER, argc, argv, 0, NULL, &j);
     j.subjects = or_exit(calloc(j.in.count, sizeof *j.subjects));

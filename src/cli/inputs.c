@@ -10,11 +10,22 @@
 #include "base/maths.h"
 #include "base/status.h"
 
-enum { KEY_MODEL = 256, KEY_MODEL_SET, KEY_LOCATOR, KEY_ENCODER, KEY_DEVICE, KEY_ISA, KEY_THREADS, KEY_JSON };
+enum {
+    KEY_MODEL = 256,
+    KEY_MODEL_SET,
+    KEY_FINDER,
+    KEY_LOCATOR,
+    KEY_ENCODER,
+    KEY_DEVICE,
+    KEY_ISA,
+    KEY_THREADS,
+    KEY_JSON
+};
 
 static const struct argp_option OPTIONS[] = {
     {"json", KEY_JSON, 0, 0, "Print one JSON object a line", 0},
     {"model", KEY_MODEL, "NAME|FILE", 0, "The segmenter: a built-in one or an ONNX file", 1},
+    {"finder", KEY_FINDER, "NAME|FILE", 0, "The eye finder, likewise", 1},
     {"locator", KEY_LOCATOR, "NAME|FILE", 0, "The locator, likewise", 1},
     {"encoder", KEY_ENCODER, "NAME|FILE", 0, "The encoder, likewise", 1},
     {"model-set", KEY_MODEL_SET, "SET", 0, "The built-in models to start from: research or open", 1},
@@ -71,6 +82,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case KEY_MODEL:
         in->settings.segmenter = text;
         break;
+    case KEY_FINDER:
+        in->settings.finder = text;
+        break;
     case KEY_LOCATOR:
         in->settings.locator = text;
         break;
@@ -119,10 +133,51 @@ json_t *error_json(limbus_status status, const char *message) {
     return json_pack("{s:s, s:o}", "code", limbus_status_code(status), "message", json_text(message));
 }
 
-limbus_status make_template(limbus_workspace *workspace, const limbus_image *image, limbus_template *result) {
-    limbus_segmentation segmentation;
-    TRY(limbus_segment(workspace, image, &segmentation));
-    return limbus_encode(workspace, image, &segmentation, result);
+limbus_status assess_image(limbus_workspace *workspace, const limbus_image *image, limbus_irises *found,
+                           limbus_quality qualities[2]) {
+    TRY(limbus_segment(workspace, image, found));
+    for (int i = 0; i < found->count; i++)
+        TRY(limbus_assess(workspace, image, &found->irises[i], &qualities[i]));
+    return LIMBUS_OK;
+}
+
+const char *side_name(limbus_side side) {
+    return side == LIMBUS_RIGHT ? "right" : side == LIMBUS_LEFT ? "left" : NULL;
+}
+
+json_t *result_of_eyes(const char *path, json_t *eyes) {
+    json_t *result = json_pack("{s:o}", "image", json_text(path));
+    json_object_update(result, json_array_get(eyes, 0));
+    if (json_object_get(result, "side"))
+        json_object_set(result, "eyes", eyes);
+    json_decref(eyes);
+    return result;
+}
+
+void report_failure(const inputs *in, const char *path, limbus_status status) {
+    if (in->json)
+        print_json(json_pack("{s:o, s:o}", "image", json_text(path), "error", error_json(status, limbus_last_error())));
+    else
+        report_error(path);
+}
+
+void report_eyes(const inputs *in, int index, limbus_status status, json_t *result, void (*print_eye)(json_t *)) {
+    if (status) {
+        report_failure(in, in->paths[index], status);
+    } else if (in->json) {
+        print_json(json_incref(result));
+    } else {
+        json_t *eyes = json_object_get(result, "eyes");
+        for (size_t i = 0; i < (eyes ? json_array_size(eyes) : 1); i++) {
+            json_t *eye = eyes ? json_array_get(eyes, i) : result;
+            fputs(in->paths[index], stdout);
+            if (eyes)
+                printf("  %s", json_string_value(json_object_get(eye, "side")));
+            print_eye(eye);
+            putchar('\n');
+        }
+    }
+    json_decref(result);
 }
 
 void run_batch(const inputs *in, const limbus_engine *engine, batch_work *work, batch_report *report, void *context) {

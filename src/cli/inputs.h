@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "limbus/capture.h"
 
 typedef struct {
     limbus_settings settings;
@@ -13,13 +14,33 @@ typedef struct {
 /* A child parser, whose input is an `inputs` from inputs_new. It takes the arguments too. */
 extern const struct argp_child INPUT_OPTIONS[];
 
+/* Options that several commands take, and each parses. */
+#define LEAST_RADIUS_OPTION                                                                                            \
+    { "least-radius", 'r', "PX", 0, "The least iris radius that is fit to enrol (default 45)", 0 }
+#define CAMERA_OPTION                                                                                                  \
+    { "camera", 'c', "SOURCE", 0, "pi, jetson, a device such as /dev/video0, or a GStreamer pipeline", 0 }
+
 inputs inputs_new(void);
 void inputs_free(inputs *in);
 
 /* {"code", "message"} */
 json_t *error_json(limbus_status status, const char *message);
 
-limbus_status make_template(limbus_workspace *workspace, const limbus_image *image, limbus_template *result);
+/* Reports the last error as the result for one input. */
+void report_failure(const inputs *in, const char *path, limbus_status status);
+
+/* Segments an image, and assesses each iris. */
+limbus_status assess_image(limbus_workspace *workspace, const limbus_image *image, limbus_irises *found,
+                           limbus_quality qualities[2]);
+
+/* NULL if unknown. */
+const char *side_name(limbus_side side);
+/* Takes a list with an object for each iris, the better first. Its fields become the result's; of a face, the whole
+ * list is in "eyes" too. */
+json_t *result_of_eyes(const char *path, json_t *eyes);
+
+/* Prints such a result, or its failure: as JSON, or as a line for each eye that `print_eye` ends. Releases it. */
+void report_eyes(const inputs *in, int index, limbus_status status, json_t *result, void (*print_eye)(json_t *));
 
 /* Works on one input, on any thread. May leave a result for `report`. */
 typedef limbus_status batch_work(void *context, limbus_workspace *workspace, int index, json_t **result);

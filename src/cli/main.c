@@ -8,33 +8,39 @@
 #include "base/status.h"
 #include "cli/command.h"
 
-/* A command without a function is in limbus-lab, so that the others load no training libraries. */
+/* Some commands are in other programs, so that the rest load no video or training libraries. */
 static const struct {
     const char *name, *summary;
     command *run;
+    const char *program;
 } COMMANDS[] = {
-    {"compare", "Decide whether two images show the same iris", command_compare},
-    {"segment", "Find the pupil, the iris and its mask", command_segment},
-    {"models", "List or export the built-in models", command_models},
-    {"bench", "Time the library on this machine", command_bench},
-    {"synth", "Render eyes with exact labels", NULL},
-    {"train", "Train a model from a recipe", NULL},
+    {"compare", "Decide whether two images show the same iris", command_compare, NULL},
+    {"segment", "Find the pupil, the iris and its mask", command_segment, NULL},
+    {"quality", "Measure whether an iris is fit to enrol", command_quality, NULL},
+    {"eyes", "Find the eyes in faces and videos, and count blinks", NULL, "limbus-station"},
+    {"capture", "Keep the best images of each eye from a camera or video", NULL, "limbus-station"},
+    {"calibrate", "Find a camera's working range", NULL, "limbus-lab"},
+    {"models", "List or export the built-in models", command_models, NULL},
+    {"bench", "Time the library on this machine", command_bench, NULL},
+    {"synth", "Render eyes or a video, with exact labels", NULL, "limbus-lab"},
+    {"train", "Train a model from a recipe", NULL, "limbus-lab"},
 };
 
 static void print_usage(FILE *to) {
     fputs("Usage: limbus COMMAND [OPTION...]\nIris recognition.\n\n", to);
     for (int i = 0; i < COUNT(COMMANDS); i++)
-        fprintf(to, "  %-9s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+        fprintf(to, "  %-10s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
     fputs("\n'limbus COMMAND --help' describes each; 'limbus --version' prints the version.\n", to);
 }
 
-/* The lab lies beside this program. */
-static int start_lab(char **argv) {
-    char own[PATH_MAX] = "", lab[PATH_MAX + 16] = "limbus-lab";
-    if (realpath("/proc/self/exe", own))
-        snprintf(lab, sizeof lab, "%.*s/limbus-lab", (int)(strrchr(own, '/') - own), own);
-    execv(lab, argv);
-    set_last_error("'%s' needs the program %s: %s", argv[1], lab, strerror(errno));
+/* The other programs lie beside this one. */
+static int start(const char *program, char **argv) {
+    char own[PATH_MAX] = "./", path[PATH_MAX + 32];
+    if (realpath("/proc/self/exe", own)) {
+        snprintf(path, sizeof path, "%.*s/%s", (int)(strrchr(own, '/') - own), own, program);
+        execv(path, argv);
+    }
+    set_last_error("'%s' needs %s in the same folder as limbus: %s", argv[1], program, strerror(errno));
     return report_error(NULL);
 }
 
@@ -42,7 +48,7 @@ int main(int argc, char **argv) {
     const char *name = argc > 1 ? argv[1] : "";
     for (int i = 0; i < COUNT(COMMANDS); i++)
         if (strcmp(name, COMMANDS[i].name) == 0)
-            return COMMANDS[i].run ? run_command(COMMANDS[i].run, argc, argv) : start_lab(argv);
+            return COMMANDS[i].run ? run_command(COMMANDS[i].run, argc, argv) : start(COMMANDS[i].program, argv);
     if (strcmp(name, "--version") == 0) {
         printf("limbus %s\n", limbus_version());
         return EXIT_OK;

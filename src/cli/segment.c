@@ -86,16 +86,16 @@ static const char *picture_path(const job *j, const char *folder, int index, con
 }
 
 static limbus_status write_pictures(const job *j, limbus_workspace *workspace, int index, const limbus_image *image,
-                                    const limbus_segmentation *s, json_t *result) {
+                                    const limbus_irises *found, json_t *result) {
     char path[PATH_MAX];
     limbus_image mask;
     TRY(image_new(image->width, image->height, &mask));
-    limbus_status status = limbus_draw_mask(s, &mask);
+    limbus_status status = limbus_draw_mask(found, &mask);
     if (!status && j->masks)
         status = image_write_png(&mask, picture_path(j, j->masks, index, "mask", result, path));
     if (!status && j->overlays)
         status =
-            write_overlay(workspace, image, s, &mask, picture_path(j, j->overlays, index, "overlay", result, path));
+            write_overlay(workspace, image, found, &mask, picture_path(j, j->overlays, index, "overlay", result, path));
     limbus_image_free(&mask);
     return status;
 }
@@ -103,46 +103,37 @@ static limbus_status write_pictures(const job *j, limbus_workspace *workspace, i
 static limbus_status segment_one(void *context, limbus_workspace *workspace, int index, json_t **result) {
     const job *j = context;
     limbus_image image;
-    limbus_segmentation s;
+    limbus_irises found;
     TRY(limbus_image_read(j->in.paths[index], &image));
-    limbus_status status = limbus_segment(workspace, &image, &s);
+    limbus_status status = limbus_segment(workspace, &image, &found);
     if (!status) {
-        *result = json_pack("{s:o, s:o, s:o, s:o}", "image", json_text(j->in.paths[index]), "pupil",
-                            boundary_json(&s.pupil, j->contours), "iris", boundary_json(&s.iris, j->contours),
-                            "confidence", json_rounded(s.confidence));
+        json_t *eyes = json_array();
+        for (const limbus_segmentation *s = found.irises; s < found.irises + found.count; s++)
+            json_array_append_new(eyes, json_pack("{s:s*, s:o, s:o, s:o}", "side", side_name(s->eye.side), "pupil",
+                                                  boundary_json(&s->pupil, j->contours), "iris",
+                                                  boundary_json(&s->iris, j->contours), "confidence",
+                                                  json_rounded(s->confidence)));
+        *result = result_of_eyes(j->in.paths[index], eyes);
         if (j->masks || j->overlays)
-            status = write_pictures(j, workspace, index, &image, &s, *result);
+            status = write_pictures(j, workspace, index, &image, &found, *result);
     }
     limbus_image_free(&image);
     return status;
 }
 
-static void print_circle(const char *name, json_t *result) {
-    double x = 0, y = 0, r = 0;
-    json_unpack(result, "{s:{s:F, s:F, s:F}}", name, "x", &x, "y", &y, "r", &r);
-    printf("  %s (%.1f, %.1f) r %.1f", name, x, y, r);
+static void print_circles(json_t *eye) {
+    for (int i = 0; i < 2; i++) {
+        const char *name = i ? "iris" : "pupil";
+        double x = 0, y = 0, r = 0;
+        json_unpack(eye, "{s:{s:F, s:F, s:F}}", name, "x", &x, "y", &y, "r", &r);
+        printf("  %s (%.1f, %.1f) r %.1f", name, x, y, r);
+    }
 }
 
 static void report_one(void *context, int index, limbus_status status, json_t *result) {
     job *j = context;
-    const char *path = j->in.paths[index];
-    if (status) {
-        json_decref(result);
-        j->exit_status = worse_exit(j->exit_status, status);
-        if (j->in.json)
-            print_json(
-                json_pack("{s:o, s:o}", "image", json_text(path), "error", error_json(status, limbus_last_error())));
-        else
-            report_error(path);
-    } else if (j->in.json) {
-        print_json(result);
-    } else {
-        fputs(path, stdout);
-        print_circle("pupil", result);
-        print_circle("iris", result);
-        putchar('\n');
-        json_decref(result);
-    }
+    j->exit_status = worse_exit(j->exit_status, status);
+    report_eyes(&j->in, index, status, result, print_circles);
 }
 
 int command_segment(int argc, char **argv) {

@@ -4,16 +4,16 @@
 
 #include "base/status.h"
 #include "cli/command.h"
+#include "cli/synth_video.h"
 #include "image/image.h"
 #include "iris/networks.h"
 #include "lab/dataset.h"
-#include "synth/compose.h"
 
 enum { MAX_PEOPLE = 1000000, MAX_CAPTURES = 100, MAX_SIDE = 4096 };
 
 typedef struct {
-    const char *out, *from, *split;
-    int people, captures, width, height, seed;
+    const char *out, *video, *from, *split;
+    int people, captures, width, height, seed, frames, take;
     float radius, pupil;
     effect_set effects;
     bool surgery;
@@ -28,11 +28,15 @@ typedef struct {
 
 static const struct argp_option OPTIONS[] = {
     {"out", 'o', "DIR", 0, "Where to write images/, masks/ and manifest.csv", 0},
+    {"video", 'v', "FILE.mp4", 0, "Instead, film one person who walks up and blinks; its labels go to standard output",
+     0},
+    {"frames", 'F', "N", 0, "The video's frames, 30 a second (default 120)", 0},
+    {"take", 't', "N", 0, "Another take films the same person again (default 1)", 0},
     {"people", 'n', "N", 0, "People to render, each with two eyes (default 2)", 0},
     {"captures", 'c', "N", 0, "Captures of each eye (default 2)", 0},
     {"seed", 's', "N", 0, "Another seed gives other people (default 1)", 0},
-    {"width", 'W', "PX", 0, "Image width (default 640)", 0},
-    {"height", 'H', "PX", 0, "Image height (default 480)", 0},
+    {"width", 'W', "PX", 0, "Image width (default 640; of a video, 1920)", 0},
+    {"height", 'H', "PX", 0, "Image height (default 480; of a video, 1080)", 0},
     {"radius", 'r', "PX", 0, "Iris radius (default 110)", 0},
     {"pupil", 'p', "RATIO", 0, "Pupil radius over iris radius (default: each eye's own)", 0},
     {"with", 'w', "EFFECT,...", 0, "Effects to apply to every image; 'list' names them", 0},
@@ -65,6 +69,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     switch (key) {
     case 'o':
         a->out = text;
+        break;
+    case 'v':
+        a->video = text;
+        break;
+    case 'F':
+        a->frames = parse_integer(state, text, 1, MAX_FILM_FRAMES);
+        break;
+    case 't':
+        a->take = parse_integer(state, text, 0, INT32_MAX);
         break;
     case 'n':
         a->people = parse_integer(state, text, 1, MAX_PEOPLE);
@@ -100,8 +113,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         a->split = text;
         break;
     case ARGP_KEY_END:
-        if (!a->out)
-            argp_error(state, "give a folder with --out");
+        a->width = a->width ? a->width : a->video ? 1920 : 640;
+        a->height = a->height ? a->height : a->video ? 1080 : 480;
+        if (!a->out == !a->video)
+            argp_error(state, "give either --out or --video");
+        if (a->video && (a->from || a->surgery || a->width % 2 || a->height % 2))
+            argp_error(state, "a video has even sides, and takes neither --from nor --surgery");
         if (a->from && a->effects & WITH(SHUT))
             argp_error(state, "only rendered eyes can be shut");
         break;
@@ -181,13 +198,17 @@ static limbus_status make_stages(const arguments *a, picture p, eye_scene scene,
     return status;
 }
 
+static uint64_t person_of(const arguments *a, int index) {
+    return random_stream(a->seed, index).state;
+}
+
 static limbus_status make_rendered(const arguments *a, int number, FILE *lines) {
     const int capture = number % a->captures, eye = number / a->captures, left = eye % 2;
     char subject[16];
     snprintf(subject, sizeof subject, "%03d", eye / 2 + 1);
     picture p = {.subject = subject, .eye = left ? "left" : "right", .usable_mask = true};
     snprintf(p.name, sizeof p.name, "%s_%c_%02d", subject, left ? 'L' : 'R', capture + 1);
-    const uint64_t identity = (random_stream(a->seed, eye).state & ~(uint64_t)1) | !left;
+    const uint64_t identity = eye_identity(person_of(a, eye / 2), left);
     return make_stages(a, p, (eye_scene){.identity = identity}, (uint64_t)eye * MAX_CAPTURES + capture, lines);
 }
 
@@ -248,8 +269,12 @@ int command_synth(int argc, char **argv) {
                                        .parser = parse_option,
                                        .doc =
                                            "Render near-infrared eyes of people who do not exist, with exact labels."};
-    arguments a = {.split = "train", .people = 2, .captures = 2, .width = 640, .height = 480, .seed = 1, .radius = 110};
+    arguments a = {.split = "train", .people = 2, .captures = 2, .frames = 120, .take = 1, .seed = 1, .radius = 110};
     argp_parse(&PARSER, argc, argv, 0, NULL, &a);
+    if (a.video) {
+        const film_script script = {a.width, a.height, a.frames, person_of(&a, 0), a.take, a.effects};
+        return write_film(script, a.video) ? report_error(a.video) : EXIT_OK;
+    }
     manifest m = {0};
     FILE *list = NULL;
     int exit_status = prepare(&a, &m, &list) ? report_error(NULL) : make_all(&a, &m, list) ? EXIT_OK : EXIT_ERROR;

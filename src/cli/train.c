@@ -1,11 +1,11 @@
 #include <omp.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "base/status.h"
 #include "cli/command.h"
 #include "lab/architectures.h"
 #include "lab/contrast.h"
+#include "lab/faces.h"
 #include "lab/ica.h"
 #include "lab/maps.h"
 #include "lab/trainer.h"
@@ -14,8 +14,6 @@
 typedef struct {
     const char *recipe, *data, *out, *preview;
 } arguments;
-
-static volatile sig_atomic_t interrupted;
 
 static const struct argp_option OPTIONS[] = {
     {"out", 'o', "FILE.onnx", 0, "Where to write the model", 0},
@@ -44,16 +42,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     return 0;
 }
 
-static void interrupt(int signal_number) {
-    (void)signal_number;
-    interrupted = 1;
-}
-
 static bool show_training(void *bar, int done, int total, float loss) {
     char note[32];
     snprintf(note, sizeof note, "loss %.4f", loss);
     progress_show(bar, done, total, note);
-    return !interrupted;
+    return !interrupted();
 }
 
 static limbus_status save(const arguments *a, const nn_graph *graph, json_t *figures) {
@@ -74,8 +67,7 @@ static limbus_status descend(const arguments *a, const recipe *r, const objectiv
         return preview_samples(r, goal, graph, a->preview);
     char checkpoint[PATH_MAX];
     snprintf(checkpoint, sizeof checkpoint, "%s.checkpoint", a->out);
-    signal(SIGINT, interrupt);
-    signal(SIGTERM, interrupt);
+    catch_interruptions();
     progress_bar bar = {0};
     training_result result;
     TRY(train(r, goal, (training_options){checkpoint, show_training, &bar}, graph, &result));
@@ -98,8 +90,9 @@ static limbus_status learn_encoder(const arguments *a, const recipe *r, const sh
 }
 
 static limbus_status learn(const arguments *a, const recipe *r, const dataset *data, nn_graph *graph) {
-    if (r->task == TASK_LOCATOR || r->task == TASK_SEGMENTER) {
-        const objective goal = map_objective(data, nn_output_shape(graph));
+    if (r->task < TASK_ENCODER) {
+        const objective goal =
+            r->task == TASK_FINDER ? finder_objective(data) : map_objective(data, nn_output_shape(graph));
         return descend(a, r, &goal, graph);
     }
     fprintf(stderr, "Unwrapping %d captures...\n", r->sheets);
@@ -112,12 +105,11 @@ static limbus_status learn(const arguments *a, const recipe *r, const dataset *d
 }
 
 int command_train(int argc, char **argv) {
-    static const struct argp PARSER = {
-        .options = OPTIONS,
-        .parser = parse_option,
-        .args_doc = "RECIPE.json",
-        .doc =
-            "Train a locator, segmenter or encoder on the CPU. An interrupted run resumes from FILE.onnx.checkpoint."};
+    static const struct argp PARSER = {.options = OPTIONS,
+                                       .parser = parse_option,
+                                       .args_doc = "RECIPE.json",
+                                       .doc = "Train an eye finder, locator, segmenter or encoder on the CPU. An "
+                                              "interrupted run resumes from FILE.onnx.checkpoint."};
     arguments a = {.data = "."};
     argp_parse(&PARSER, argc, argv, 0, NULL, &a);
     recipe r;

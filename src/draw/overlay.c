@@ -29,10 +29,10 @@ static void draw_boundary(PIX *picture, const limbus_boundary *boundary, int thi
     }
 }
 
-limbus_status write_overlay(limbus_workspace *workspace, const limbus_image *image,
-                            const limbus_segmentation *segmentation, const limbus_image *mask, const char *path) {
+limbus_status write_overlay(limbus_workspace *workspace, const limbus_image *image, const limbus_irises *found,
+                            const limbus_image *mask, const char *path) {
     const int width = image->width, strip = max_int(width * SHEET_ROWS / SHEET_COLUMNS, 1);
-    PIX *picture = pixCreate(width, image->height + strip, 32);
+    PIX *picture = pixCreate(width, image->height + found->count * strip, 32);
     if (!picture)
         return pix_write_png(picture, path);
     for (int y = 0; y < image->height; y++)
@@ -43,16 +43,19 @@ limbus_status write_overlay(limbus_workspace *workspace, const limbus_image *ima
                  : label                     ? 0.4f
                                              : 0);
         }
-    const int thickness = 1 + (int)(segmentation->iris.circle.r / 150);
-    draw_boundary(picture, &segmentation->pupil, thickness);
-    draw_boundary(picture, &segmentation->iris, thickness);
-
     sheet *s = &workspace->sheet;
-    sheet_unwrap(s, &workspace->resampler, image, segmentation);
-    for (int y = 0; y < strip; y++)
-        for (int x = 0; x < width; x++) {
-            const int row = y * SHEET_ROWS / strip, column = x * SHEET_COLUMNS / width;
-            tint(picture, x, image->height + y, s->grey[row][column], RED, 0.35f * (1 - s->usable[row][column]));
-        }
+    for (int i = 0; i < found->count; i++) {
+        const limbus_segmentation *iris = &found->irises[i];
+        const int thickness = 1 + (int)(iris->iris.circle.r / 150);
+        draw_boundary(picture, &iris->pupil, thickness);
+        draw_boundary(picture, &iris->iris, thickness);
+        sheet_unwrap(s, &workspace->resampler, image, iris);
+        for (int y = 0; y < strip; y++)
+            for (int x = 0; x < width; x++) {
+                const int row = y * SHEET_ROWS / strip, column = x * SHEET_COLUMNS / width;
+                tint(picture, x, image->height + i * strip + y, s->grey[row][column], RED,
+                     0.35f * (1 - s->usable[row][column]));
+            }
+    }
     return pix_write_png(picture, path);
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/status.h"
@@ -103,6 +105,17 @@ limbus_status limbus_image_read(const char *path, limbus_image *image) {
     const limbus_status status = limbus_image_decode(file.data, file.size, image);
     free(file.data);
     return status;
+}
+
+bool may_be_video(const char *path) {
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size < SHORTEST_HEADER ||
+        access(path, R_OK) != 0)
+        return false;
+    prepare_leptonica();
+    int format = IFF_UNKNOWN;
+    findFileFormat(path, &format);
+    return format == IFF_UNKNOWN;
 }
 
 PIX *image_to_pix(const limbus_image *image) {

@@ -9,6 +9,8 @@ limbus_status image_new(int width, int height, limbus_image *image);
 /* Checks a caller's view: its pixels, size and stride. */
 limbus_status image_check(const limbus_image *image);
 limbus_status image_check_size(int width, int height);
+/* Whether a file has content, but of no image format. */
+bool may_be_video(const char *path);
 limbus_status image_write_png(const limbus_image *image, const char *path);
 
 static inline uint8_t *image_row(const limbus_image *image, int y) {

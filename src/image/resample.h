@@ -15,6 +15,13 @@ static inline window window_centred(float x, float y, float scale, int width, in
     return (window){x - scale * (float)(width - 1) / 2, y - scale * (float)(height - 1) / 2, scale, width, height};
 }
 
+/* The whole image, as large as fits, in the middle of the window. */
+static inline window window_fitting(const limbus_image *image, int width, int height) {
+    const float across = (float)image->width / (float)width, down = (float)image->height / (float)height;
+    return window_centred((float)(image->width - 1) / 2, (float)(image->height - 1) / 2, across > down ? across : down,
+                          width, height);
+}
+
 /* Columns x0 to x1 - 1 of rows y0 to y1 - 1. */
 typedef struct {
     int x0, y0, x1, y1;

@@ -29,13 +29,26 @@ limbus_status limbus_encode(limbus_workspace *workspace, const limbus_image *ima
     uint16_t mask[CODE_COLUMNS], signs[CODE_COLUMNS * CODE_PLANES] = {0};
     sheet_cell_mask(s, mask);
     take_signs(nn_plan_run(encoder, workspace->arena), encoder->output, signs);
-    template_fields fields = {.planes = (uint8_t)planes, .encoder_id = workspace->engine->encoder_id};
+    template_fields fields = {.planes = (uint8_t)planes,
+                              .side = (uint8_t)segmentation->eye.side,
+                              .encoder_id = workspace->engine->encoder_id};
     for (int column = 0; column < CODE_COLUMNS; column++) {
         fields.code.mask[word_of_column(column)] = mask[column];
         for (int p = 0; p < planes; p++)
             fields.code.planes[p][word_of_column(column)] = signs[column * planes + p] & mask[column];
     }
-    fields.flaw = iris_has_texture(&workspace->resampler, image, segmentation) ? LIMBUS_OK : LIMBUS_NO_TEXTURE;
+    fields.flaw =
+        shows_pattern(measure_texture(&workspace->resampler, image, segmentation)) ? LIMBUS_OK : LIMBUS_NO_TEXTURE;
     template_seal(&fields, result);
+    return LIMBUS_OK;
+}
+
+limbus_status limbus_make_sample(limbus_workspace *workspace, const limbus_image *image, limbus_sample *sample) {
+    if (!workspace || !sample)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    *sample = (limbus_sample){0};
+    TRY(limbus_segment(workspace, image, &workspace->irises));
+    for (; sample->count < workspace->irises.count; sample->count++)
+        TRY(limbus_encode(workspace, image, &workspace->irises.irises[sample->count], &sample->eyes[sample->count]));
     return LIMBUS_OK;
 }

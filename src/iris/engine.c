@@ -7,11 +7,12 @@
 #include "iris/match.h"
 
 limbus_settings limbus_default_settings(void) {
-    return (limbus_settings){.threshold = DEFAULT_THRESHOLD};
+    return (limbus_settings){.threshold = DEFAULT_THRESHOLD, .least_iris_radius = 45};
 }
 
 static limbus_status check_shapes(model_role role, const char *name, const nn_graph *graph) {
     static const nn_shape SHAPES[ROLE_COUNT][2] = {
+        {{FINDER_HEIGHT, FINDER_WIDTH, 1}, {FINDER_HEIGHT, FINDER_WIDTH, FINDER_MAPS}},
         {{LOCATOR_HEIGHT, LOCATOR_WIDTH, 1}, {LOCATOR_HEIGHT, LOCATOR_WIDTH, 1}},
         {{SEGMENTER_SIDE, SEGMENTER_SIDE, 1}, {SEGMENTER_SIDE, SEGMENTER_SIDE, MAP_COUNT}},
         {{SHEET_ROWS, ENCODER_COLUMNS, 1}, {CODE_ROWS, ENCODER_COLUMNS / CELL_SIDE, CODE_PLANES}},
@@ -35,7 +36,8 @@ static limbus_status configure(limbus_engine *engine, const limbus_settings *set
     TRY(isa_choose(settings->instruction_set, &isa));
     engine->tally = tally_for(isa);
     engine->threshold = settings->threshold;
-    const char *chosen[ROLE_COUNT] = {settings->locator, settings->segmenter, settings->encoder};
+    engine->least_iris_radius = settings->least_iris_radius;
+    const char *chosen[ROLE_COUNT] = {settings->finder, settings->locator, settings->segmenter, settings->encoder};
     for (model_role role = 0; role < ROLE_COUNT; role++) {
         const char *name = chosen[role] ? chosen[role] : role_name(role);
         nn_graph graph;

@@ -11,16 +11,17 @@ struct limbus_engine {
     nn_plan plans[ROLE_COUNT];
     uint64_t encoder_id;
     tally_kernel *tally;
-    float threshold;
+    float threshold, least_iris_radius;
 };
 
 struct limbus_workspace {
     const limbus_engine *engine;
-    float *arena; /* shared by the three networks: each overwrites what the one before left */
+    float *arena; /* shared by the networks: each overwrites what the one before left */
     resampler resampler;
     blob_finder blobs;
     sheet sheet;
+    limbus_irises irises; /* for calls that segment on the way to something else */
 };
 
-/* Runs the locator or the segmenter on a window of its input's size. The maps last until the next run. */
+/* Runs a network that gives maps on a window of its input's size. The maps last until the next run. */
 const float *run_on_window(limbus_workspace *workspace, model_role role, const limbus_image *image, window view);

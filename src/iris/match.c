@@ -21,7 +21,6 @@ static const float LEAST_OVERLAP = 0.15f;
 static const float LEAST_VARIANCE =
     3; /* that of a sharp image; a lower estimate is luck, and would inflate the score */
 static const float BENDING_GAIN = 0.7f; /* what choosing among states wins by chance, in a sector's deviations */
-static const float DISTANCE_PER_DEVIATION = 0.01f;
 
 static inline int state_of(int shift, int lift) {
     return FIRST + shift * ROW + lift;

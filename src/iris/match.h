@@ -6,6 +6,8 @@
 /* For 1 false match in a million comparisons; docs/accuracy.md derives it. */
 #define DEFAULT_THRESHOLD 0.38f
 
+#define DISTANCE_PER_DEVIATION 0.01f
+
 /* The best way to lay one code on another. */
 typedef struct {
     float agreement;       /* agreeing less differing bits, less the cost of bending */

@@ -8,7 +8,7 @@
 #include "nn/onnx.h"
 
 const char *role_name(model_role role) {
-    static const char *const NAMES[ROLE_COUNT] = {"locator", "segmenter", "encoder"};
+    static const char *const NAMES[ROLE_COUNT] = {"finder", "locator", "segmenter", "encoder"};
     return NAMES[role];
 }
 

@@ -3,7 +3,7 @@
 
 #include "nn/graph.h"
 
-typedef enum { ROLE_LOCATOR, ROLE_SEGMENTER, ROLE_ENCODER, ROLE_COUNT } model_role;
+typedef enum { ROLE_FINDER, ROLE_LOCATOR, ROLE_SEGMENTER, ROLE_ENCODER, ROLE_COUNT } model_role;
 
 typedef struct {
     const char *name; /* "SET/MODEL" */

@@ -1,7 +1,12 @@
-/* What each of the three networks takes and gives. Any ONNX model of these shapes can stand in for one. */
+/* What each of the networks takes and gives. Any ONNX model of these shapes can stand in for one. */
 #pragma once
 
 #include "limbus/limbus.h"
+
+/* Finder: a standardised view of a face -> for each of its pixels, the logits of "near the right eye" and the left. */
+enum { FINDER_WIDTH = 192, FINDER_HEIGHT = 128 };
+enum { MAP_RIGHT_EYE, MAP_LEFT_EYE, FINDER_MAPS };
+#define EYE_DISC_RADIUS 0.2f /* how near, as a share of the distance between the pupils */
 
 /* Locator: a standardised view of the image -> the logit of "inside a limbus" for each of its pixels. */
 enum { LOCATOR_WIDTH = 128, LOCATOR_HEIGHT = 96 };

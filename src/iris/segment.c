@@ -8,7 +8,7 @@
 enum { MAP_SIZE = SEGMENTER_SIDE * SEGMENTER_SIDE, MAX_CROPS = 3, STEPS_PER_LOGIT = 8 };
 
 static const float RECROP_ERROR = 0.1f; /* of the radius: the segmenter is at its best on a crop this close */
-static const float LEAST_RADIUS = 14;   /* pixels */
+
 static const float LEAST_CONFIDENCE = 0.9f;
 static const float LEAST_OPEN_SHARE = 0.1f; /* of the disc that must be iris between the lids */
 
@@ -48,7 +48,7 @@ VECTORISED static float confidence_in(const float *maps, const limbus_boundary *
         const float u = to_unit.xx * (float)column + to_unit.xy * (float)row + to_unit.dx;
         const float v = to_unit.yx * (float)column + to_unit.yy * (float)row + to_unit.dy;
         const float in_ellipse = coverage((1 - length(u, v)) * radius);
-        const float in_map = clamp(0.5f + maps[i * MAP_COUNT + MAP_LIMBUS] / 6, 0, 1); /* roughly a sigmoid */
+        const float in_map = probability_of(maps[i * MAP_COUNT + MAP_LIMBUS]);
         both += min_float(in_ellipse, in_map);
         either += max_float(in_ellipse, in_map);
     }
@@ -80,6 +80,9 @@ static bool is_plausible(const float *maps, const limbus_segmentation *s) {
 }
 
 bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus_circle guess, limbus_segmentation *s) {
+    s->eye = (limbus_eye){0};
+    if (guess.r < 0.7f * LEAST_SEGMENTED_RADIUS)
+        return false;
     for (int crops = 1;; crops++) {
         const window view =
             window_centred(guess.x, guess.y, guess.r / SEGMENTER_RADIUS, SEGMENTER_SIDE, SEGMENTER_SIDE);
@@ -88,7 +91,7 @@ bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus
             return false;
         const limbus_circle found = circle_in_image(view, s->iris.circle);
         const float error = max_float(length(found.x - guess.x, found.y - guess.y), fabsf(found.r - guess.r)) / found.r;
-        if (found.r < LEAST_RADIUS)
+        if (found.r < LEAST_SEGMENTED_RADIUS)
             return false;
         if (error > RECROP_ERROR && crops < MAX_CROPS) {
             guess = found;
@@ -104,27 +107,6 @@ bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus
     }
 }
 
-limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *image,
-                             limbus_segmentation *segmentation) {
-    if (!workspace || !segmentation)
-        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
-    memset(segmentation, 0, sizeof *segmentation);
-    TRY(image_check(image));
-    if ((float)min_int(image->width, image->height) < 2 * LEAST_RADIUS)
-        return FAIL(LIMBUS_NO_IRIS, "no iris found: an image of %d x %d is too small to hold one", image->width,
-                    image->height);
-    window view;
-    for (search s = search_start(image); search_next(&s, &view);) {
-        limbus_circle candidates[MAX_CANDIDATES];
-        const int count = locate(workspace, image, view, candidates);
-        for (int i = 0; i < count; i++)
-            if (segment_near(workspace, image, candidates[i], segmentation))
-                return LIMBUS_OK;
-    }
-    memset(segmentation, 0, sizeof *segmentation);
-    return FAIL_PLAIN(LIMBUS_NO_IRIS);
-}
-
 static bool in_range(float value, float least) {
     return value >= least && value <= 4 * LIMBUS_MAX_IMAGE_SIDE;
 }
@@ -137,18 +119,26 @@ limbus_status segmentation_check(const limbus_segmentation *s) {
     return FAIL(LIMBUS_BAD_ARGUMENT, "the segmentation does not come from a successful limbus_segment");
 }
 
-limbus_status limbus_draw_mask(const limbus_segmentation *s, const limbus_image *mask) {
-    TRY(segmentation_check(s));
-    TRY(image_check(mask));
+static void draw_iris(const limbus_segmentation *s, const limbus_image *mask) {
     const float extent = s->maps.scale * (SEGMENTER_SIDE - 1);
     const int first = max_int((int)ceilf(s->maps.left), 0), end = min_int((int)(s->maps.left + extent), mask->width);
-    for (int y = 0; y < mask->height; y++) {
-        uint8_t *row = memset(image_row(mask, y), 0, mask->width);
-        if ((float)y < s->maps.top || (float)y > s->maps.top + extent)
-            continue;
+    for (int y = max_int((int)ceilf(s->maps.top), 0); y < min_int((int)(s->maps.top + extent), mask->height); y++) {
+        uint8_t *row = image_row(mask, y);
         for (int x = first; x < end; x++)
             if (map_at(s, s->maps.between_lids, (float)x, (float)y) > 0)
                 row[x] = map_at(s, s->maps.usable, (float)x, (float)y) > 0 ? LIMBUS_MASK_USABLE : LIMBUS_MASK_COVERED;
+    }
+}
+
+limbus_status limbus_draw_mask(const limbus_irises *found, const limbus_image *mask) {
+    if (!found || found->count < 0 || found->count > COUNT(found->irises))
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    TRY(image_check(mask));
+    for (int y = 0; y < mask->height; y++)
+        memset(image_row(mask, y), 0, mask->width);
+    for (int i = 0; i < found->count; i++) {
+        TRY(segmentation_check(&found->irises[i]));
+        draw_iris(&found->irises[i], mask);
     }
     return LIMBUS_OK;
 }

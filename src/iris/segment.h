@@ -6,6 +6,8 @@
 #include "image/image.h"
 #include "iris/networks.h"
 
+#define LEAST_SEGMENTED_RADIUS 14.0f /* pixels */
+
 /* Returns whether there is an iris at or near `guess`. */
 bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus_circle guess,
                   limbus_segmentation *segmentation);

@@ -22,7 +22,7 @@ typedef struct {
     uint8_t version;
     uint8_t planes; /* in use; the others are 0 */
     uint8_t flaw;   /* LIMBUS_OK, or the advice that its image earned */
-    uint8_t zero;
+    uint8_t side;   /* a limbus_side */
     uint64_t encoder_id;
     uint8_t reserved[8];
     iris_code code;

@@ -5,12 +5,6 @@
 /* All is measured on a thumbnail in which the iris has this radius, so that the limits hold at any size. */
 enum { RADIUS = 24, SIDE = 54, FINE = 1, MIDDLE = 2, COARSE = 3 };
 
-/* Real eyes score 0.29 or more; a Gaussian blur of 5% of the radius leaves about 0.2. */
-static const float LEAST_SHARPNESS = 0.23f;
-/* White noise alone scores 1; real eyes 1.8 or more. */
-static const float LEAST_PATTERN_TO_NOISE = 1.25f;
-static const float LEAST_PATTERN = 1.5f; /* grey levels; real eyes have 6 or more */
-
 static float laplacian(const float *centre, int lag) {
     return 4 * centre[0] - centre[-lag] - centre[lag] - centre[-lag * SIDE] - centre[lag * SIDE];
 }
@@ -26,12 +20,12 @@ static float edge_strength(float squares, float fourths, float noise_power) {
     return fourths - 6 * squares * noise_power + 3 * square(noise_power);
 }
 
-bool iris_has_texture(resampler *memory, const limbus_image *image, const limbus_segmentation *s) {
+texture measure_texture(resampler *memory, const limbus_image *image, const limbus_segmentation *s) {
     const window view = window_centred(s->iris.circle.x, s->iris.circle.y, s->iris.circle.r / RADIUS, SIDE, SIDE);
     float thumbnail[SIDE * SIDE];
     const pixel_box box = resample(memory, image, view, thumbnail);
     if (min_int(image->width, image->height) < 3)
-        return false;
+        return (texture){0};
     bool usable[SIDE * SIDE];
     for (int y = 0; y < SIDE; y++)
         for (int x = 0; x < SIDE; x++)
@@ -57,12 +51,11 @@ bool iris_has_texture(resampler *memory, const limbus_image *image, const limbus
             }
         }
     if (on_iris == 0)
-        return false;
+        return (texture){0};
     pattern /= (float)on_iris;
     noise /= (float)on_iris * max_float(view.scale, 1); /* what averaging leaves of it in the thumbnail */
     const float noise_power = PI / 2 * square(noise), share = 1 / (float)everywhere;
     const float fine = edge_strength(squares[0] * share, fourths[0] * share, noise_power);
     const float coarse = edge_strength(squares[1] * share, fourths[1] * share, noise_power);
-    return pattern >= LEAST_PATTERN && pattern >= LEAST_PATTERN_TO_NOISE * noise &&
-           fine >= square(square(LEAST_SHARPNESS)) * coarse;
+    return (texture){pattern, pattern / (noise + 0.05f), sqrtf(sqrtf(clamp(fine / (coarse + 1), 0, 1)))};
 }

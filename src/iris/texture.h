@@ -5,4 +5,14 @@
 
 #include "image/resample.h"
 
-bool iris_has_texture(resampler *memory, const limbus_image *image, const limbus_segmentation *segmentation);
+typedef struct {
+    float pattern;          /* the mean strength of detail a twelfth of the radius across, in grey levels */
+    float pattern_to_noise; /* 1 for white noise alone; 1.8 or more for real eyes */
+    float sharpness;        /* 0.29 or more for real eyes; a Gaussian blur of 5% of the radius leaves about 0.2 */
+} texture;
+
+texture measure_texture(resampler *memory, const limbus_image *image, const limbus_segmentation *segmentation);
+
+static inline bool shows_pattern(texture t) {
+    return t.pattern >= 1.5f && t.pattern_to_noise >= 1.25f && t.sharpness >= 0.23f;
+}

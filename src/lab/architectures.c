@@ -64,7 +64,9 @@ void randomise_weights(nn_graph *graph, uint64_t seed) {
 
 limbus_status build_network(const recipe *r, nn_graph *graph) {
     *graph = (nn_graph){0};
-    if (r->task == TASK_LOCATOR)
+    if (r->task == TASK_FINDER)
+        build_unet(r, (nn_shape){FINDER_HEIGHT, FINDER_WIDTH, 1}, FINDER_MAPS, 1, graph);
+    else if (r->task == TASK_LOCATOR)
         build_unet(r, (nn_shape){LOCATOR_HEIGHT, LOCATOR_WIDTH, 1}, 1, 1, graph);
     else if (r->task == TASK_SEGMENTER)
         build_unet(r, (nn_shape){SEGMENTER_SIDE, SEGMENTER_SIDE, 1}, MAP_COUNT, 0, graph);

@@ -12,10 +12,10 @@ enum {
     CAMERA_RUN = 8,    /* samples */
 };
 
-static const float SOFTNESS = 0.06f;       /* a bit is u / sqrt(u^2 + SOFTNESS), where u has mean square 1 */
-static const float MAX_DEFORMATION = 2.5f; /* pixels of the sheet */
-static const float MOVE_COST = 60;         /* bits, for a sector that leaves the common rotation */
-static const float SEPARATION = 2.2f;      /* a pair's loss falls by e for each this many deviations of chance */
+static const float SOFTNESS = 0.06f;    /* a bit is u / sqrt(u^2 + SOFTNESS), where u has mean square 1 */
+static const float MAX_DEFORMATION = 2; /* pixels of the sheet */
+static const float MOVE_COST = 60;      /* bits, for a sector that leaves the common rotation */
+static const float SEPARATION = 5;      /* a pair's loss falls by e for each this many deviations of chance */
 
 /* A sample's labels, and the loss's working memory. */
 typedef struct {

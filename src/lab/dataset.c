@@ -12,14 +12,23 @@
 
 enum { EXAMPLES_PER_FACE = 3, OUTLINE_POINTS = 8 };
 
+static limbus_status read_field(const manifest *m, int row, const char *name, const char *field, float *numbers,
+                                int count) {
+    char column[32];
+    snprintf(column, sizeof column, "%s_%s", name, field);
+    return manifest_numbers(m, row, column, numbers, count);
+}
+
+static limbus_status read_point(const manifest *m, int row, const char *name, limbus_point *point) {
+    TRY(read_field(m, row, name, "x", &point->x, 1));
+    return read_field(m, row, name, "y", &point->y, 1);
+}
+
 static limbus_status read_circle(const manifest *m, int row, const char *name, limbus_circle *circle) {
-    float *fields[] = {&circle->x, &circle->y, &circle->r};
-    for (int i = 0; i < COUNT(fields); i++) {
-        char column[16];
-        snprintf(column, sizeof column, "%s_%c", name, "xyr"[i]);
-        TRY(manifest_numbers(m, row, column, fields[i], 1));
-    }
-    return LIMBUS_OK;
+    limbus_point centre;
+    TRY(read_point(m, row, name, &centre));
+    *circle = (limbus_circle){centre.x, centre.y, 0};
+    return read_field(m, row, name, "r", &circle->r, 1);
 }
 
 bool row_has_circles(const manifest *m, int row) {
@@ -31,8 +40,12 @@ static uint64_t row_person(const manifest *m, int row) {
     return random_stream(hash_bytes(subject, strlen(subject)), 0).state;
 }
 
+static bool row_is_left(const manifest *m, int row) {
+    return strncasecmp(manifest_text(m, row, "eye"), "l", 1) == 0;
+}
+
 uint64_t row_eye(const manifest *m, int row) {
-    return row_person(m, row) + (strncasecmp(manifest_text(m, row, "eye"), "l", 1) == 0);
+    return row_person(m, row) + row_is_left(m, row);
 }
 
 /* Without a mask, the whole ring stands in for one: effects need something to paint on. */
@@ -93,13 +106,9 @@ static bool inside_outline(const float *xy, float x, float y) {
 /* A face labels only the limbus. Its pupil is a guess, for effects to paint on. */
 static limbus_status read_face_eye(const manifest *m, int row, const limbus_image *face, const char *side, float radius,
                                    example *e, limbus_point *centre) {
-    const char *suffixes[] = {"x", "y", "opening"};
-    float outline[2 * OUTLINE_POINTS], *fields[] = {&centre->x, &centre->y, outline};
-    for (int i = 0; i < COUNT(fields); i++) {
-        char column[16];
-        snprintf(column, sizeof column, "%s_%s", side, suffixes[i]);
-        TRY(manifest_numbers(m, row, column, fields[i], fields[i] == outline ? COUNT(outline) : 1));
-    }
+    float outline[2 * OUTLINE_POINTS];
+    TRY(read_point(m, row, side, centre));
+    TRY(read_field(m, row, side, "opening", outline, COUNT(outline)));
     const int reach = (int)(7 * radius); /* short of the other eye */
     const float left = floorf(clamp(centre->x, 0, (float)face->width)) - (float)reach;
     const float top = floorf(clamp(centre->y, 0, (float)face->height)) - (float)reach;
@@ -130,7 +139,23 @@ static limbus_status split_face(const manifest *m, int row, const limbus_image *
                    &examples[2].photo.image);
 }
 
-static limbus_status read_row(const manifest *m, int row, source_kind kind, example *examples) {
+static limbus_status read_whole_face(const manifest *m, int row, face_photo *face) {
+    TRY(read_point(m, row, "right", &face->right));
+    TRY(read_point(m, row, "left", &face->left));
+    TRY(manifest_image(m, row, "image", &face->levels[0]));
+    for (limbus_image *half = face->levels + 1; half < face->levels + FACE_LEVELS; half++) {
+        TRY(image_new((half[-1].width + 1) / 2, (half[-1].height + 1) / 2, half));
+        for (int y = 0; y < half->height; y++)
+            for (int x = 0; x < half->width; x++)
+                image_row(half, y)[x] =
+                    (uint8_t)(image_sample(half - 1, 2 * (float)x + 0.5f, 2 * (float)y + 0.5f) + 0.5f);
+    }
+    return LIMBUS_OK;
+}
+
+static limbus_status read_row(const manifest *m, int row, source_kind kind, bool whole_faces, example *examples) {
+    if (kind == SOURCE_FACES && whole_faces)
+        return read_whole_face(m, row, &examples->face);
     if (kind == SOURCE_EYES)
         return example_read_eye(m, row, examples);
     if (kind == SOURCE_SCENES)
@@ -149,8 +174,9 @@ static int by_part_then_eye(const void *first, const void *second) {
     return a->eye != b->eye ? (a->eye > b->eye ? 1 : -1) : a->order - b->order;
 }
 
-static limbus_status read_rows(const manifest *m, int holdout, data_source *source) {
-    const int per_row = source->kind == SOURCE_FACES ? EXAMPLES_PER_FACE : 1;
+static limbus_status read_rows(const manifest *m, const recipe *r, data_source *source) {
+    const bool whole_faces = r->task == TASK_FINDER;
+    const int holdout = r->holdout, per_row = source->kind == SOURCE_FACES && !whole_faces ? EXAMPLES_PER_FACE : 1;
     source->examples = calloc((size_t)m->row_count * per_row + 1, sizeof(example));
     if (!source->examples)
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
@@ -161,10 +187,11 @@ static limbus_status read_rows(const manifest *m, int holdout, data_source *sour
         for (example *e = first; e < first + per_row; e++) {
             e->order = source->count++;
             e->eye = row_eye(m, row);
+            e->is_left = row_is_left(m, row);
             e->held_out = holdout && row_person(m, row) % holdout == 0;
             source->training_count += !e->held_out;
         }
-        TRY(read_row(m, row, source->kind, first));
+        TRY(read_row(m, row, source->kind, whole_faces, first));
     }
     if (source->training_count == 0)
         return FAIL(LIMBUS_BAD_ARGUMENT, "%s has no labelled rows in the train split", m->path);
@@ -172,12 +199,12 @@ static limbus_status read_rows(const manifest *m, int holdout, data_source *sour
     return LIMBUS_OK;
 }
 
-static limbus_status load_source(const char *folder, const char *name, int holdout, data_source *source) {
+static limbus_status load_source(const char *folder, const char *name, const recipe *r, data_source *source) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, name);
     manifest m;
     TRY(manifest_read(name[0] == '/' ? name : path, &m));
-    const limbus_status status = read_rows(&m, holdout, source);
+    const limbus_status status = read_rows(&m, r, source);
     manifest_free(&m);
     return status;
 }
@@ -191,7 +218,7 @@ limbus_status dataset_load(const recipe *r, const char *folder, dataset *data) {
     for (int i = 0; i < data->count && !status; i++) {
         data->sources[i] = (data_source){.kind = r->sources[i].kind, .share = (float)(r->sources[i].share / total)};
         if (r->sources[i].manifest)
-            status = load_source(folder, r->sources[i].manifest, r->holdout, &data->sources[i]);
+            status = load_source(folder, r->sources[i].manifest, r, &data->sources[i]);
     }
     if (status)
         dataset_free(data);
@@ -200,8 +227,11 @@ limbus_status dataset_load(const recipe *r, const char *folder, dataset *data) {
 
 void dataset_free(dataset *data) {
     for (data_source *source = data->sources; source < data->sources + data->count; source++) {
-        for (int i = 0; i < source->count; i++)
-            photo_free(&source->examples[i].photo);
+        for (example *e = source->examples; e < source->examples + source->count; e++) {
+            photo_free(&e->photo);
+            for (int level = 0; level < FACE_LEVELS; level++)
+                limbus_image_free(&e->face.levels[level]);
+        }
         free(source->examples);
     }
     *data = (dataset){0};

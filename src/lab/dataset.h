@@ -5,11 +5,19 @@
 #include "lab/recipe.h"
 #include "synth/photo.h"
 
+enum { FACE_LEVELS = 5 };
+
 typedef struct {
+    limbus_image levels[FACE_LEVELS]; /* each half the size of the one before */
+    limbus_point right, left;         /* pupil centres, in the first */
+} face_photo;
+
+typedef struct {
+    face_photo face;   /* for the eye finder, in place of the photo */
     eye_photo photo;   /* of an eyeless example, only the image */
     unsigned labelled; /* bit MAP_... is set for each map that its labels are true for; 0 if it shows no eye */
     uint64_t eye;      /* equal for images of one eye */
-    bool held_out;
+    bool is_left, held_out;
     int order; /* in the manifest */
 } example;
 

@@ -4,14 +4,12 @@
 
 #include "image/resample.h"
 #include "iris/networks.h"
-#include "lab/fast_maths.h"
+#include "lab/map_loss.h"
 #include "synth/camera.h"
 #include "synth/clutter.h"
 #include "synth/compose.h"
 
-/* A sample's labels are its target maps, laid out as the output, and then a weight for each map. */
-
-enum { ALL_MAPS = (1u << MAP_COUNT) - 1, LOSS_LANES = 64 };
+enum { ALL_MAPS = (1u << MAP_COUNT) - 1 };
 
 static float draw_roll(rng *r) {
     if (chance(r, 0.3f))
@@ -41,7 +39,7 @@ static affine segmenter_pose(rng *r) {
     return stretched_pose(x, y, SEGMENTER_RADIUS * expf(error * bell(r)), r);
 }
 
-static pixel_box frame_bounds(const canvas *c) {
+pixel_box frame_bounds(const canvas *c) {
     pixel_box box = {c->width, c->height, 0, 0};
     for (int y = 0; y < c->height; y++)
         for (int x = 0; x < c->width; x++)
@@ -68,11 +66,15 @@ static void keep_inside(canvas *c, pixel_box box) {
                 c->frame[y * c->width + x] = c->iris[y * c->width + x] = 0;
 }
 
-static void paint_background(const dataset *data, canvas *c, rng *r) {
+static bool is_scene(const example *e) {
+    return e && e->photo.image.pixels && !e->labelled;
+}
+
+void paint_background(const dataset *data, canvas *c, rng *r) {
     const example *picked = NULL;
-    for (int tries = 0; tries < 8 && (!picked || picked->labelled); tries++)
+    for (int tries = 0; tries < 8 && !is_scene(picked); tries++)
         dataset_pick(data, false, r, &picked);
-    if (picked && !picked->labelled)
+    if (is_scene(picked))
         paint_scenery(c, &picked->photo.image, r);
     else
         paint_clutter(c, r);
@@ -103,7 +105,7 @@ static pixel_box surround(const dataset *data, canvas *c, float *held, rng *r) {
     return whole;
 }
 
-static void paint_eyeless(const example *scene, canvas *c, affine pose, rng *r) {
+void paint_eyeless(const example *scene, canvas *c, affine pose, rng *r) {
     canvas_place(c, pose, &(pupil_shape){0});
     canvas_unlabel(c);
     if (scene)
@@ -162,6 +164,12 @@ static void write_targets(const canvas *c, int maps, unsigned labelled, float *l
         labels[map] = (float)(labelled >> map & 1);
 }
 
+void develop_input(const canvas *c, pixel_box box, float *input) {
+    for (int i = 0; i < c->size; i++)
+        input[i] = (float)(int)(255 * clamp(c->grey[i], 0, 1) + 0.5f);
+    standardise(input, c->width, c->height, box);
+}
+
 static void draw_samples(const void *data, bool held_out, rng *r, shard *s) {
     canvas *c = &s->canvas;
     const int maps = s->output.channels;
@@ -176,61 +184,11 @@ static void draw_samples(const void *data, bool held_out, rng *r, shard *s) {
         else
             paint_eyeless(picked, c, pose, r);
         const pixel_box box = surround(data, c, input, r);
-        write_targets(c, maps, labelled, s->labels + sample * (nn_size(s->output) + maps));
-        for (int i = 0; i < c->size; i++)
-            input[i] = (float)(int)(255 * clamp(c->grey[i], 0, 1) + 0.5f);
-        standardise(input, c->width, c->height, box);
+        write_targets(c, maps, labelled, s->labels + sample * map_label_floats(s->output));
+        develop_input(c, box, input);
     }
-}
-
-/* Cross-entropy plus soft Dice, 1 - (2 sum(p t) + s) / (sum(p) + sum(t) + s), for each labelled map.
- * Sums are kept in lanes, each of which only ever sees one map. */
-VECTORISED static float sample_loss(const float *logits, const float *targets, int size, int maps, float scale,
-                                    float *gradients) {
-    const float *weights = targets + size, pixels = (float)size / (float)maps, smoothing = 0.004f * pixels;
-    float entropy[LOSS_LANES] = {0}, both[LOSS_LANES] = {0}, either[LOSS_LANES] = {0};
-    for (int at = 0; at < size; at += LOSS_LANES)
-#pragma omp simd
-        for (int lane = 0; lane < LOSS_LANES; lane++) {
-            const float logit = logits[at + lane], target = targets[at + lane], tail = exp_negative(fabsf(logit));
-            const float p = gradients[at + lane] = (logit > 0 ? 1 : tail) / (1 + tail);
-            entropy[lane] += max_float(logit, 0) - logit * target + log_one_plus(tail);
-            both[lane] += p * target;
-            either[lane] += p + target;
-        }
-    for (int lane = maps; lane < LOSS_LANES; lane++) {
-        entropy[lane % maps] += entropy[lane];
-        both[lane % maps] += both[lane];
-        either[lane % maps] += either[lane];
-    }
-    float loss = 0, gain[LOSS_LANES], dice[LOSS_LANES], inverse[LOSS_LANES];
-    for (int lane = 0; lane < LOSS_LANES; lane++) {
-        const int map = lane % maps;
-        gain[lane] = scale * weights[map];
-        inverse[lane] = 1 / (either[map] + smoothing);
-        dice[lane] = (2 * both[map] + smoothing) * inverse[lane];
-        loss += lane < maps ? gain[lane] * (entropy[map] / pixels + 1 - dice[lane]) : 0;
-    }
-    for (int at = 0; at < size; at += LOSS_LANES)
-#pragma omp simd
-        for (int lane = 0; lane < LOSS_LANES; lane++) {
-            const float p = gradients[at + lane], target = targets[at + lane];
-            gradients[at + lane] =
-                gain[lane] * ((p - target) / pixels + (dice[lane] - 2 * target) * inverse[lane] * p * (1 - p));
-        }
-    return loss;
-}
-
-static float map_loss(const shard *s, const float *outputs, float *gradients) {
-    const size_t size = nn_size(s->output);
-    const int maps = s->output.channels;
-    float loss = 0;
-    for (int i = 0; i < s->count; i++)
-        loss += sample_loss(outputs + i * size, s->labels + i * (size + maps), (int)size, maps, 1 / (float)s->count,
-                            gradients + i * size);
-    return loss;
 }
 
 objective map_objective(const dataset *data, nn_shape output) {
-    return (objective){data, nn_size(output) + output.channels, draw_samples, map_loss};
+    return (objective){data, map_label_floats(output), draw_samples, map_loss};
 }

@@ -9,7 +9,7 @@ typedef struct {
     int count;
     nn_shape input, output;
     float *inputs, *labels;
-    canvas canvas; /* of the input's size, to paint on */
+    canvas canvas, patch; /* of the input's size: to paint on, and for a part to be set into that */
 } shard;
 
 typedef struct {

@@ -54,7 +54,7 @@ static limbus_status read_lists(json_t *channels, json_t *sources, recipe *r) {
 }
 
 static limbus_status read_fields(recipe *r) {
-    static const char *const TASKS[TASK_COUNT] = {"locator", "segmenter", "encoder", "ica"};
+    static const char *const TASKS[TASK_COUNT] = {"finder", "locator", "segmenter", "encoder", "ica"};
     static const char *const OPTIMISERS[OPTIMISER_COUNT] = {"adamw", "sgd", "muon"};
     json_error_t error;
     json_t *channels = NULL, *sources = NULL;

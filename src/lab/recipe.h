@@ -5,7 +5,7 @@
 
 #include "lab/optimiser.h"
 
-typedef enum { TASK_LOCATOR, TASK_SEGMENTER, TASK_ENCODER, TASK_ICA, TASK_COUNT } training_task;
+typedef enum { TASK_FINDER, TASK_LOCATOR, TASK_SEGMENTER, TASK_ENCODER, TASK_ICA, TASK_COUNT } training_task;
 typedef enum { SOURCE_EYES, SOURCE_FACES, SOURCE_SCENES, SOURCE_RENDERED, SOURCE_CLUTTER, SOURCE_KINDS } source_kind;
 
 enum { MAX_LEVELS = 8, MAX_SOURCES = 16 };

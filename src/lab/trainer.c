@@ -41,10 +41,12 @@ static limbus_status session_open(const recipe *r, const objective *goal, nn_gra
                            nn_output_shape(graph),
                            w->tape.values[0],
                            floats_new(r->shard * goal->label_floats),
+                           {0},
                            {0}};
         if (!w->shard.labels)
             return FAIL_PLAIN(LIMBUS_NO_MEMORY);
         TRY(canvas_new(w->shard.input.width, w->shard.input.height, &w->shard.canvas));
+        TRY(canvas_new(w->shard.input.width, w->shard.input.height, &w->shard.patch));
     }
     return optimiser_new(graph, r->optimiser, (float)r->weight_decay, &s->optimiser);
 }
@@ -54,6 +56,7 @@ static void session_close(session *s) {
         tape_free(&w->tape);
         free(w->shard.labels);
         canvas_free(&w->shard.canvas);
+        canvas_free(&w->shard.patch);
     }
     free(s->workers);
     optimiser_free(&s->optimiser);

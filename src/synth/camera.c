@@ -42,14 +42,14 @@ void light_visibly(canvas *c, rng *r) {
         c->grey[i] += cornea * room * ramp(cloud, -0.3f, 0.6f);
     }
     for (int i = random_below(r, 3); i > 0; i--) {
-        spot window = {.grey = 1.1f, .hides_iris = true, .within = c->limbus_disc, .boxy = chance(r, 0.6f)};
-        window.centre.x = 0.3f * bell(r);
-        window.centre.y = 0.3f * bell(r);
-        window.half_width = log_uniform(r, 0.04f, 0.22f);
-        window.half_height = window.half_width * uniform(r, 0.4f, 1.2f);
-        window.softness = log_uniform(r, 0.01f, 0.06f);
-        window.opacity = uniform(r, 0.25f, 1);
-        paint_spot(c, window);
+        spot mirrored = {.grey = 1.1f, .hides_iris = true, .within = c->limbus_disc, .boxy = chance(r, 0.6f)};
+        mirrored.centre.x = 0.3f * bell(r);
+        mirrored.centre.y = 0.3f * bell(r);
+        mirrored.half_width = log_uniform(r, 0.04f, 0.22f);
+        mirrored.half_height = mirrored.half_width * uniform(r, 0.4f, 1.2f);
+        mirrored.softness = log_uniform(r, 0.01f, 0.06f);
+        mirrored.opacity = uniform(r, 0.25f, 1);
+        paint_spot(c, mirrored);
     }
 }
 

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "image/image.h"
-#include "image/resample.h"
 
 enum { MAX_BLUR_REACH = 96, HAIR_SEGMENTS = 6 };
 
@@ -148,8 +147,7 @@ VECTORISED void canvas_blur(canvas *c, float *values, float sigma) {
     }
 }
 
-/* The canvas's pixels within `margin` pixels of the rectangle with corners p and q. */
-static pixel_box box_around(const canvas *c, limbus_point p, limbus_point q, float margin) {
+pixel_box canvas_box(const canvas *c, limbus_point p, limbus_point q, float margin) {
     return (pixel_box){(int)clamp(min_float(p.x, q.x) - margin + 1, 0, (float)c->width),
                        (int)clamp(min_float(p.y, q.y) - margin + 1, 0, (float)c->height),
                        (int)clamp(max_float(p.x, q.x) + margin + 1, 0, (float)c->width),
@@ -161,7 +159,7 @@ void paint_spot(canvas *c, spot s) {
     const float edge = max_float(s.softness, 0.7f / c->radius), narrow = min_float(s.half_width, s.half_height);
     const float reach = 1.3f * max_float(s.half_width, s.half_height) * (1 + edge / narrow) * c->radius + 1;
     const float cosine = cosf(s.angle), sine = sinf(s.angle), opacity = s.opacity * min_float(narrow / edge * 1.5f, 1);
-    const pixel_box box = box_around(c, centre, centre, reach);
+    const pixel_box box = canvas_box(c, centre, centre, reach);
     for (int y = box.y0; y < box.y1; y++)
         for (int i = y * c->width + box.x0; i < y * c->width + box.x1; i++) {
             const float du = c->u[i] - s.centre.x, dv = c->v[i] - s.centre.y;
@@ -179,7 +177,7 @@ void paint_spot(canvas *c, spot s) {
 static void paint_segment(canvas *c, limbus_point from, limbus_point to, float width, float grey) {
     const float dx = to.x - from.x, dy = to.y - from.y, span = length(dx, dy) + 1e-6f;
     const float half = max_float(width, 1) / 2, opacity = min_float(width, 1);
-    const pixel_box box = box_around(c, from, to, half + 0.5f);
+    const pixel_box box = canvas_box(c, from, to, half + 0.5f);
     for (int y = box.y0; y < box.y1; y++)
         for (int x = box.x0; x < box.x1; x++) {
             const float along = (((float)x - from.x) * dx + ((float)y - from.y) * dy) / span;

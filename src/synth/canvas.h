@@ -6,6 +6,7 @@
 
 #include "base/cpu.h"
 #include "base/random.h"
+#include "image/resample.h"
 #include "iris/boundary.h"
 
 typedef struct {
@@ -56,6 +57,9 @@ limbus_point iris_point(const canvas *c, float depth, float turns);
 float canvas_sample(const canvas *c, const float *values, float u, float v);
 /* The mean grey of the pixels that `label` covers, or `otherwise` if there are none. */
 float canvas_mean(const canvas *c, const float *label, float otherwise);
+
+/* The canvas's pixels within `margin` pixels of the rectangle with corners p and q, which are in pixels too. */
+pixel_box canvas_box(const canvas *c, limbus_point p, limbus_point q, float margin);
 
 /* Writes `values`, 0 to 1, into an image of the canvas's size. */
 void canvas_export(const canvas *c, const float *values, const limbus_image *image);

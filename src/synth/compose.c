@@ -91,11 +91,12 @@ void compose_eye(canvas *c, const eye_scene *scene, rng *random) {
     confine_pupil(&pupil);
 
     canvas_place(c, pose, &pupil);
+    const float closure = scene->effects & WITH(SHUT) ? 1 : scene->closure;
     if (scene->photo)
         paint_photo(c, scene->photo, random);
     else
-        render_eye(c, scene->identity, scene->effects & WITH(SHUT), random);
-    const effect_set effects = scene->effects & WITH(SHUT) ? scene->effects & ~WITH(GLINTS) : scene->effects;
+        render_eye(c, scene->identity, closure, random);
+    const effect_set effects = closure > 0.4f ? scene->effects & ~WITH(GLINTS) : scene->effects;
     for (int i = 0; i < EFFECT_COUNT; i++)
         if (effects >> i & 1 && EFFECTS[i].paint)
             EFFECTS[i].paint(c, random);

@@ -46,6 +46,7 @@ typedef struct {
     uint64_t identity;
     affine pose;       /* from eye coordinates to the canvas, for an eye that looks straight ahead */
     float pupil_ratio; /* of pupil to iris radius; 0 for the eye's own */
+    float closure;     /* of a rendered eye in mid-blink: 0 is open, 1 shut */
     effect_set effects;
 } eye_scene;
 

@@ -74,13 +74,9 @@ void paint_heavy_lashes(canvas *c, rng *r) {
     paint_upper_lashes(c, &lids, r);
 }
 
-/* A frame, a veil of scattered light, and the lamp's image in the lens. */
-void paint_glasses(canvas *c, rng *r) {
-    const float veil = uniform(r, 0, 0.22f), veil_grey = uniform(r, 0.3f, 0.9f);
-    for (int i = 0; i < c->size; i++)
-        c->grey[i] = mix(c->grey[i], veil_grey, veil);
+void paint_spectacle_lens(canvas *c, float u, rng *r) {
     spot frame = {.boxy = true, .opacity = 1, .hides_iris = true};
-    frame.centre.x = 0.5f * bell(r);
+    frame.centre.x = u + 0.5f * bell(r);
     frame.centre.y = 0.4f + 0.35f * bell(r);
     frame.half_width = uniform(r, 3.2f, 4.4f);
     frame.half_height = uniform(r, 2, 3);
@@ -91,7 +87,7 @@ void paint_glasses(canvas *c, rng *r) {
     paint_spot(c, frame);
     for (int i = random_below(r, 4); i > 0; i--) {
         spot lamp = {.grey = 1.4f, .hides_iris = true, .boxy = chance(r, 0.3f)};
-        lamp.centre.x = 1.2f * bell(r);
+        lamp.centre.x = u + 1.2f * bell(r);
         lamp.centre.y = 0.9f * bell(r);
         lamp.half_width = log_uniform(r, 0.06f, 0.45f);
         lamp.half_height = lamp.half_width * uniform(r, 0.5f, 1);
@@ -100,6 +96,13 @@ void paint_glasses(canvas *c, rng *r) {
         lamp.opacity = uniform(r, 0.5f, 1);
         paint_spot(c, lamp);
     }
+}
+
+void paint_glasses(canvas *c, rng *r) {
+    const float veil = uniform(r, 0, 0.22f), veil_grey = uniform(r, 0.3f, 0.9f); /* scattered light */
+    for (int i = 0; i < c->size; i++)
+        c->grey[i] = mix(c->grey[i], veil_grey, veil);
+    paint_spectacle_lens(c, 0, r);
 }
 
 void paint_iso_mask(canvas *c, rng *r) {

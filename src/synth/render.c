@@ -113,7 +113,7 @@ static void paint_tear_glints(canvas *c, const eyelids *lids, rng *r) {
     }
 }
 
-void render_eye(canvas *c, uint64_t identity, bool shut, rng *random) {
+void render_eye(canvas *c, uint64_t identity, float closure, rng *random) {
     rng of_eyeball = random_stream(identity, STREAM_EYEBALL), of_lids = random_stream(identity, STREAM_LIDS);
     rng of_hair = random_stream(identity, STREAM_HAIR);
     eyeball e = eyeball_draw(&of_eyeball);
@@ -126,17 +126,17 @@ void render_eye(canvas *c, uint64_t identity, bool shut, rng *random) {
     lids.upper += 0.08f * bell(random);
     lids.lower += 0.04f * bell(random);
     lids.lash_droop *= uniform(random, 0.6f, 1.2f);
-    if (shut) {
-        lids.lower *= uniform(random, 0, 1);
-        lids.upper = -lids.lower;
-        lids.upper_skew = lids.lower_skew;
-        lids.lash_droop = 1;
+    if (closure > 0) {
+        lids.lower *= mix(1, uniform(random, 0, 1), closure);
+        lids.upper = mix(lids.upper, -lids.lower, closure);
+        lids.upper_skew = mix(lids.upper_skew, lids.lower_skew, closure);
+        lids.lash_droop = mix(lids.lash_droop, 1, closure);
     }
     paint_lids(c, &lids);
     paint_tear_glints(c, &lids, random);
     paint_lower_lashes(c, &lids, &of_hair);
     paint_brow(c, &lids, &of_hair);
     paint_upper_lashes(c, &lids, random);
-    if (shut)
+    if (closure >= 1)
         canvas_unlabel(c);
 }

@@ -38,6 +38,29 @@ static ALWAYS_INLINE words count_bits(words bits) {
 #endif
 }
 
+/* Adds three numbers bit by bit: returns the ones, and leaves the twos in `carry`. */
+static ALWAYS_INLINE words add_three(words a, words b, words c, words *carry) {
+    *carry = (a & b) | ((a ^ b) & c);
+    return a ^ b ^ c;
+}
+
+/* The set bits of all planes under a mask, byte by byte. Where no instruction counts bits, adding the planes up first
+ * halves the counting. */
+static ALWAYS_INLINE words count_planes(const words x[CODE_PLANES], words mask) {
+#if defined(__AVX512BITALG__) || defined(__aarch64__)
+    words bytes = {0};
+    UNROLLED for (int p = 0; p < CODE_PLANES; p++) bytes += count_bits(x[p] & mask);
+    return bytes;
+#else
+    words twos[3], fours;
+    const words ones =
+        add_three(add_three(x[0], x[1], x[2], &twos[0]), add_three(x[3], x[4], x[5], &twos[1]), x[6], &twos[2]);
+    const words two = add_three(twos[0], twos[1], twos[2], &fours);
+    return count_bits(ones & mask) + count_bits(x[7] & mask) + 2 * count_bits(two & mask) +
+           4 * count_bits(fours & mask);
+#endif
+}
+
 static ALWAYS_INLINE words add_byte_pairs(words bytes) {
     return (bytes & 0xff) + (bytes >> 8);
 }
@@ -79,13 +102,12 @@ void FOR_THIS_ISA(tally)(const iris_code *a, const iris_code *b, tally *counts) 
             const int j = i + shift * SECTORS;
             UNROLLED for (int lift = 0; lift < LIFTS; lift++) {
                 const words usable = *(const words *)&lifted[lift][MASK][i] & *(const words *)&extended[MASK][j];
-                words bytes = {0};
+                words differences[CODE_PLANES];
                 UNROLLED for (int p = 0; p < CODE_PLANES; p++) {
-                    bytes +=
-                        count_bits((*(const words *)&lifted[lift][p][i] ^ *(const words *)&extended[p][j]) & usable);
+                    differences[p] = *(const words *)&lifted[lift][p][i] ^ *(const words *)&extended[p][j];
                 }
                 cells[lift] += count_bits(usable);
-                differing[lift] += add_byte_pairs(bytes);
+                differing[lift] += add_byte_pairs(count_planes(differences, usable));
             }
         }
         UNROLLED for (int lift = 0; lift < LIFTS; lift++) {

@@ -1,0 +1,8 @@
+/* limbus-station: the commands that need GStreamer. `limbus` starts it. */
+#include "base/maths.h"
+#include "cli/command.h"
+
+int main(int argc, char **argv) {
+    static const named_command COMMANDS[] = {{"eyes", command_eyes}, {"capture", command_capture}};
+    return run_named(COMMANDS, COUNT(COMMANDS), argc, argv);
+}

@@ -1,0 +1,14 @@
+/* Line plots, side by side in one PNG. */
+#pragma once
+
+#include "limbus/limbus.h"
+
+typedef struct {
+    const char *title, *x_label;
+    int count;                /* at least 2 */
+    const float *x, *y;       /* x rises */
+    float limit;              /* a dashed line across */
+    float band_from, band_to; /* a shaded stretch of x */
+} plot_panel;
+
+limbus_status write_plot(const plot_panel *panels, int count, const char *path);
