@@ -27,6 +27,11 @@ foreach(source IN LISTS TEST_SOURCES)
 endforeach()
 target_link_options(test_recognition PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
 
+if(NOT LIMBUS_FUZZ)
+    set_tests_properties(test_commands PROPERTIES ENVIRONMENT
+                         LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
+endif()
+
 if(LIMBUS_FUZZ)
     foreach(name manifest onnx template)
         add_executable(fuzz_${name} fuzz/${name}.c)

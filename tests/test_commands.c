@@ -128,6 +128,17 @@ TEST(what_synth_writes_can_be_trained_on_and_the_models_used) {
     }
 }
 
+TEST(training_goes_on_from_a_model_of_the_right_shape) {
+    for (int wrong = 0; wrong < 2; wrong++) {
+        char line[256];
+        snprintf(line, sizeof line, "{\"task\": \"locator\", \"start_from\": \"%s\", \"samples\": 16, \"rate\": 1e-5, "
+                 "\"sources\": [{\"kind\": \"rendered\", \"share\": 1}]}", wrong ? "segmenter" : "locator");
+        write_text("recipe.json", line);
+        assert_int_equal(limbus("train recipe.json --out tuned.onnx 2>/dev/null"), 2 * wrong);
+    }
+    assert_int_equal(limbus("compare --locator tuned.onnx " A1 " " A2), 0);
+}
+
 TEST(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest) {
     assert_int_equal(limbus("synth --from eyes/manifest.csv --surgery --out painted"), 0);
     assert_int_equal(limbus("compare painted/images/row00002_before.png painted/images/row00003_after.png"), 0);
@@ -207,6 +218,7 @@ int main(void) {
         cmocka_unit_test(segment_goes_on_past_bad_inputs_and_keeps_masks_apart),
         cmocka_unit_test(an_exported_model_gives_the_same_result),
         cmocka_unit_test(what_synth_writes_can_be_trained_on_and_the_models_used),
+        cmocka_unit_test(training_goes_on_from_a_model_of_the_right_shape),
         cmocka_unit_test(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest),
         cmocka_unit_test(quality_gives_metrics_or_advice),
         cmocka_unit_test(a_video_goes_from_synth_through_eyes_and_capture_to_a_match),

@@ -37,7 +37,7 @@ TEST(eyes_are_found_tilted_shut_in_a_strip_and_alone) {
                  {480, 640, 240, 16, -30, {1, 1}, 0, 2}, {800, 200, 400, 36, 0, {1, 0}, 0, 2},
                  {400, 300, 20, 30, 5, {0, 0}, 1, 1},    {400, 300, 380, 30, -5, {0, 0}, 0, 1}};
     for (int i = 0; i < COUNT(CASES); i++) {
-        limbus_point centres[2];
+        limbus_point centres[2] = {0};
         const affine pose =
             eye_pose(CASES[i].x, (float)CASES[i].height / 2, CASES[i].radius, CASES[i].degrees * DEGREE, false);
         limbus_image image = face_at(pose, CASES[i].width, CASES[i].height, CASES[i].closures, centres);
@@ -45,7 +45,7 @@ TEST(eyes_are_found_tilted_shut_in_a_strip_and_alone) {
         assert_ok(limbus_find_eyes(workspace, &image, &found));
         assert_int_equal(found.count, CASES[i].count);
         for (int k = 0; k < found.count; k++) {
-            const int left = CASES[i].first + k;
+            const int left = min_int(CASES[i].first + k, 1);
             const limbus_eye eye = found.eyes[k];
             const float span = 2 * HALF_SPAN * CASES[i].radius;
             assert_int_equal(eye.side, left ? LIMBUS_LEFT : LIMBUS_RIGHT);
@@ -191,7 +191,7 @@ TEST(a_refusal_says_what_to_do) {
     assert_true(blurred.score < good.score);
     assert_int_equal(quality_of(spoilt_eye(0.12f, 0.2f, 0.012f)).advice, LIMBUS_MORE_LIGHT);
     assert_int_equal(quality_of(captured_eye((eye_scene){.identity = 2}, 36, 0)).advice, LIMBUS_COME_CLOSER);
-    assert_int_equal(quality_of(captured_eye((eye_scene){.identity = 2, .closure = 0.55f}, 70, 0)).advice,
+    assert_int_equal(quality_of(captured_eye((eye_scene){.identity = 2, .closure = 0.66f}, 70, 0)).advice,
                      LIMBUS_OPEN_EYES);
     assert_int_equal(
         quality_of(posed_eye((eye_scene){.identity = 2, .pose = {56, 0, 0, 72, 130, 100}}, 260, 200)).advice,

@@ -57,14 +57,15 @@ static void look_closer(limbus_workspace *workspace, const limbus_image *image, 
         window_centred(eye->x, eye->y, max_float(expected / LOCATOR_RADIUS, 0.7f), LOCATOR_WIDTH, LOCATOR_HEIGHT);
     blob candidates[MAX_BLOBS];
     const int count = locate(workspace, image, view, candidates);
-    for (int i = 0; i < count && !eye->open; i++) {
+    for (int i = 0; i < count; i++) {
         *iris = candidates[i].circle;
         const float size = iris->r / expected; /* the frame cuts a close-up's disc, so that it seems small */
-        eye->open = candidates[i].peak > OPEN_PEAK && size > 0.55f && size < (lone ? 3 : 1.7f) &&
-                    length(iris->x - eye->x, iris->y - eye->y) < 1.2f * max_float(iris->r, expected);
+        if (candidates[i].peak > OPEN_PEAK && size > 0.55f && size < (lone ? 3 : 1.7f) &&
+            length(iris->x - eye->x, iris->y - eye->y) < 1.2f * max_float(iris->r, expected)) {
+            *eye = (limbus_eye){eye->side, iris->x, iris->y, iris->r / IRIS_RADIUS_PER_SPAN, true};
+            return;
+        }
     }
-    if (eye->open)
-        *eye = (limbus_eye){eye->side, iris->x, iris->y, iris->r / IRIS_RADIUS_PER_SPAN, true};
 }
 
 void find_eyes(limbus_workspace *workspace, const limbus_image *image, limbus_eyes *found, limbus_circle irises[2]) {

@@ -51,8 +51,9 @@ limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *im
     blob candidates[MAX_BLOBS];
     int count = locate(workspace, image, view, candidates);
 
-    /* Beside an iris this large there is no room for the other: the usual case, and the quickest. */
-    const bool close_up = count && candidates[0].circle.r > IRIS_RADIUS_PER_SPAN * (float)image->width;
+    /* The usual case, and the quickest: there is no room beside the iris for the other eye, even a child's. */
+    const limbus_circle first = count ? candidates[0].circle : (limbus_circle){0};
+    const bool close_up = max_float(first.x, (float)image->width - first.x) < 8 * first.r;
     if (close_up && segment_first(workspace, image, candidates, count, found))
         return LIMBUS_OK;
 

@@ -124,9 +124,13 @@ static void draw_iris(const limbus_segmentation *s, const limbus_image *mask) {
     const int first = max_int((int)ceilf(s->maps.left), 0), end = min_int((int)(s->maps.left + extent), mask->width);
     for (int y = max_int((int)ceilf(s->maps.top), 0); y < min_int((int)(s->maps.top + extent), mask->height); y++) {
         uint8_t *row = image_row(mask, y);
-        for (int x = first; x < end; x++)
-            if (map_at(s, s->maps.between_lids, (float)x, (float)y) > 0)
-                row[x] = map_at(s, s->maps.usable, (float)x, (float)y) > 0 ? LIMBUS_MASK_USABLE : LIMBUS_MASK_COVERED;
+        for (int x = first; x < end; x++) { /* where the two maps disagree, the lids' must be fairly sure to win */
+            const float between_lids = map_at(s, s->maps.between_lids, (float)x, (float)y);
+            if (between_lids > -STEPS_PER_LOGIT && map_at(s, s->maps.usable, (float)x, (float)y) > 0)
+                row[x] = LIMBUS_MASK_USABLE;
+            else if (between_lids > 0)
+                row[x] = LIMBUS_MASK_COVERED;
+        }
     }
 }
 

@@ -43,7 +43,7 @@ limbus_status template_open(const limbus_template *sealed, template_fields *fiel
 }
 
 VECTORISED float usable_share(const iris_code *code) {
-    uint64_t words[sizeof code->mask / sizeof(uint64_t)];
+    uint64_t words[CODE_ROWS * CODE_COLUMNS / 64];
     memcpy(words, code->mask, sizeof words);
     int cells = 0;
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)

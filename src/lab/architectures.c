@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/status.h"
+#include "iris/models.h"
 #include "iris/networks.h"
 
 static const nn_window POINTWISE = {1, 1, 0, false}, HEAD = {1, 1, 0, true};
@@ -14,7 +15,7 @@ static int conv_norm_relu(nn_graph *graph, int input, int channels, nn_window wi
 /* Level k works at 1 / 2^(k + 1) of the input's size. The way up ends at level `finest`, and a pixel shuffle does
  * the rest: convolutions at full size would cost more than all the others. */
 static void build_unet(const recipe *r, nn_shape input, int maps, int finest, nn_graph *graph) {
-    int skips[MAX_LEVELS];
+    int skips[MAX_LEVELS] = {0};
     int x = skips[0] = conv_norm_relu(graph, nn_input(graph, input), r->channels[0], (nn_window){5, 2, 2, false});
     for (int level = 1; level < r->levels; level++) {
         x = conv_norm_relu(graph, x, r->channels[level], HALVING);
@@ -62,7 +63,7 @@ void randomise_weights(nn_graph *graph, uint64_t seed) {
     }
 }
 
-limbus_status build_network(const recipe *r, nn_graph *graph) {
+static limbus_status build_afresh(const recipe *r, nn_graph *graph) {
     *graph = (nn_graph){0};
     if (r->task == TASK_FINDER)
         build_unet(r, (nn_shape){FINDER_HEIGHT, FINDER_WIDTH, 1}, FINDER_MAPS, 1, graph);
@@ -79,5 +80,20 @@ limbus_status build_network(const recipe *r, nn_graph *graph) {
         nn_graph_free(graph);
     else
         randomise_weights(graph, r->seed);
+    return status;
+}
+
+limbus_status build_network(const recipe *r, nn_graph *graph) {
+    if (!r->start_from)
+        return build_afresh(r, graph);
+    TRY(model_load(r->model_set, r->start_from, graph, NULL));
+    nn_graph pattern; /* the smallest network for the task shows the shapes that it needs */
+    limbus_status status = build_afresh(&(recipe){.task = r->task, .channels = {1}, .levels = 1}, &pattern);
+    if (!status && (!nn_same_shape(graph->nodes[0].shape, pattern.nodes[0].shape) ||
+                    !nn_same_shape(nn_output_shape(graph), nn_output_shape(&pattern))))
+        status = FAIL(LIMBUS_BAD_MODEL, "%s has the wrong input or output for the recipe's task", r->start_from);
+    nn_graph_free(&pattern);
+    if (status)
+        nn_graph_free(graph);
     return status;
 }

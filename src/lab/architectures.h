@@ -1,4 +1,4 @@
-/* The graphs that a recipe can ask for, with fresh random weights. */
+/* The graphs that a recipe can ask for: new ones with random weights, or a model to start from. */
 #pragma once
 
 #include "lab/recipe.h"

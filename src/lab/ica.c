@@ -29,8 +29,9 @@ static bool cut_patch(const recipe *r, const sheet_pool *pool, int index, patch 
         if (!is_clean(s, top, left))
             continue;
         double sum = 0;
-        for (int i = 0; i < PATCH; i++)
-            sum += values[i] = (double)s->values[top + i / ICA_SIDE][SHEET_MARGIN + left + i % ICA_SIDE] / SHEET_STEPS;
+        for (int y = 0; y < ICA_SIDE; y++)
+            for (int x = 0; x < ICA_SIDE; x++)
+                sum += values[y * ICA_SIDE + x] = (double)s->values[top + y][SHEET_MARGIN + left + x] / SHEET_STEPS;
         for (int i = 0; i < PATCH; i++)
             values[i] -= sum / PATCH;
         return true;

@@ -39,7 +39,10 @@ static limbus_status read_source(json_t *object, recipe_source *source) {
 static limbus_status read_lists(json_t *channels, json_t *sources, recipe *r) {
     r->levels = (int)json_array_size(channels);
     r->source_count = (int)json_array_size(sources);
-    if (r->levels < 1 || r->levels > MAX_LEVELS || r->source_count < 1 || r->source_count > MAX_SOURCES)
+    if (r->start_from && (channels || r->task == TASK_ICA))
+        return FAIL(LIMBUS_BAD_ARGUMENT, "start_from goes with neither channels nor the task ica");
+    if ((r->levels < 1 && !r->start_from) || r->levels > MAX_LEVELS || r->source_count < 1 ||
+        r->source_count > MAX_SOURCES)
         return FAIL(LIMBUS_BAD_ARGUMENT, "channels must list 1 to %d numbers, and sources 1 to %d objects", MAX_LEVELS,
                     MAX_SOURCES);
     for (int i = 0; i < r->levels; i++) {
@@ -60,10 +63,11 @@ static limbus_status read_fields(recipe *r) {
     json_t *channels = NULL, *sources = NULL;
     const char *task = NULL, *optimiser_name = "adamw";
     if (json_unpack_ex(r->document, &error, JSON_STRICT,
-                       "{s:s, s:o, s:i, s:o, s?i, s?i, s?s, s?F, s?F, s?i, s?i, s?s, s?i}", "task", &task, "channels",
-                       &channels, "samples", &r->samples, "sources", &sources, "batch", &r->batch, "shard", &r->shard,
-                       "optimiser", &optimiser_name, "rate", &r->rate, "weight_decay", &r->weight_decay, "seed",
-                       &r->seed, "holdout", &r->holdout, "model_set", &r->model_set, "sheets", &r->sheets))
+                       "{s:s, s?o, s?s, s:i, s:o, s?i, s?i, s?s, s?F, s?F, s?i, s?i, s?s, s?i}", "task", &task,
+                       "channels", &channels, "start_from", &r->start_from, "samples", &r->samples, "sources", &sources,
+                       "batch", &r->batch, "shard", &r->shard, "optimiser", &optimiser_name, "rate", &r->rate,
+                       "weight_decay", &r->weight_decay, "seed", &r->seed, "holdout", &r->holdout, "model_set",
+                       &r->model_set, "sheets", &r->sheets))
         return FAIL(LIMBUS_BAD_ARGUMENT, "%s", error.text);
     int index;
     TRY(choose("task", task, TASKS, TASK_COUNT, &index));

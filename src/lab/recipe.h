@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     training_task task;
     int channels[MAX_LEVELS], levels;
+    const char *start_from;    /* a built-in model or an ONNX file to go on training, in place of `channels` */
     int samples, batch, shard; /* a shard is the samples that one thread takes, and that batch norm sees */
     optimiser_kind optimiser;
     double rate, weight_decay;

@@ -88,8 +88,9 @@ static ALWAYS_INLINE void paint_skin(canvas *canvas_to_paint, const eyelids *sha
         const float skin = skin_grey(&lids, u, v, above, max_float(below, 0), detail);
         const float painted = mix(skin, c.grey[i] * shadow, coverage(inside * sharpness));
         c.grey[i] = both ? painted : mix(painted, c.grey[i], ramp(above, 0.6f * reach, reach));
-        c.iris[i] *= coverage(inside * c.radius);
-        c.open_pupil[i] *= coverage(inside * c.radius);
+        const float free_of_lid = coverage((inside - 0.012f - 0.3f * lids.softness) * c.radius); /* and of its tears */
+        c.iris[i] *= free_of_lid;
+        c.open_pupil[i] *= free_of_lid;
     }
 }
 

@@ -5,6 +5,8 @@
 
 enum { STREAM_PUPIL, STREAM_LIMBUS, STREAM_EYEBALL, STREAM_LIDS, STREAM_HAIR };
 
+static const float RUFF = 0.009f; /* of the radius: the rim that people who label eyes count as pupil */
+
 typedef struct {
     uint32_t seed;
     float grey, contrast, fibres; /* of the iris */
@@ -73,7 +75,7 @@ static ALWAYS_INLINE float iris_grey(const eyeball *e, float depth, float turns,
     grey *= 1 - e->crypts * ramp(ring_noise(seed + 9, t, 59, 7 * d) + 0.4f * fine + 0.6f * busy, 1.2f, 1.55f);
     grey *= 1 - e->furrows * ridge(ring_noise(seed + 10, turns, 7, 11 * depth), 0.3f) * ramp(depth, 0.5f, 0.7f);
     grey *= 1 + e->freckles * ramp(grain - blotches, 1.1f, 1.5f);
-    grey *= 1 - 0.45f * ramp(depth + 0.015f * fine, 0.05f, 0); /* the pupil's dark ruff */
+    grey *= 1 - 0.4f * ramp(depth + 0.015f * fine, 0.025f, -0.01f); /* the pupil's dark ruff */
     return e->grey * grey * (1 - e->rim_shade * ramp(depth, 0.55f, 1));
 }
 
@@ -85,15 +87,16 @@ static ALWAYS_INLINE float sclera_grey(const eyeball *e, float u, float v) {
 
 VECTORISED static void paint_eyeball(canvas *canvas_to_paint, eyeball e) {
     const canvas c = *canvas_to_paint;
-    const float bend = e.bend * (pupil_mean_radius(&canvas_to_paint->pupil) - 0.4f),
-                width = e.limbus_width + 0.5f / c.radius;
+    const float pupil_radius = pupil_mean_radius(&canvas_to_paint->pupil);
+    const float bend = e.bend * (pupil_radius - 0.4f), width = e.limbus_width + 0.5f / c.radius;
 #pragma omp simd
     for (int i = 0; i < c.size; i++) {
         const float depth = clamp(c.depth[i], 0, 1.3f), wobble = ring_noise(e.wobble, c.turns[i], 7, 0);
         const float at_rest = depth + (bend + 0.06f * wobble) * depth * (1 - depth);
         const float iris = iris_grey(&e, at_rest, c.turns[i] + 0.002f * wobble, c.radius);
+        const float black = coverage((-c.depth[i] * pupil_radius - RUFF) * c.radius);
         const float white = ramp(length(c.u[i], c.v[i]), 1 - width, 1 + width);
-        c.grey[i] = mix(mix(iris, sclera_grey(&e, c.u[i], c.v[i]), white), e.pupil_grey, c.pupil_disc[i]);
+        c.grey[i] = mix(mix(iris, sclera_grey(&e, c.u[i], c.v[i]), white), e.pupil_grey, black);
         c.iris[i] = c.limbus_disc[i] * (1 - c.pupil_disc[i]);
         c.open_pupil[i] = c.pupil_disc[i];
     }

@@ -38,28 +38,30 @@ static ALWAYS_INLINE words count_bits(words bits) {
 #endif
 }
 
+/* count_planes gives the set bits of all planes under a mask, byte by byte. */
+#if defined(__AVX512BITALG__) || defined(__aarch64__)
+static ALWAYS_INLINE words count_planes(const words x[CODE_PLANES], words mask) {
+    words bytes = {0};
+    UNROLLED for (int p = 0; p < CODE_PLANES; p++) bytes += count_bits(x[p] & mask);
+    return bytes;
+}
+#else
 /* Adds three numbers bit by bit: returns the ones, and leaves the twos in `carry`. */
 static ALWAYS_INLINE words add_three(words a, words b, words c, words *carry) {
     *carry = (a & b) | ((a ^ b) & c);
     return a ^ b ^ c;
 }
 
-/* The set bits of all planes under a mask, byte by byte. Where no instruction counts bits, adding the planes up first
- * halves the counting. */
+/* Where no instruction counts bits, adding the planes up first halves the counting. */
 static ALWAYS_INLINE words count_planes(const words x[CODE_PLANES], words mask) {
-#if defined(__AVX512BITALG__) || defined(__aarch64__)
-    words bytes = {0};
-    UNROLLED for (int p = 0; p < CODE_PLANES; p++) bytes += count_bits(x[p] & mask);
-    return bytes;
-#else
     words twos[3], fours;
     const words ones =
         add_three(add_three(x[0], x[1], x[2], &twos[0]), add_three(x[3], x[4], x[5], &twos[1]), x[6], &twos[2]);
     const words two = add_three(twos[0], twos[1], twos[2], &fours);
     return count_bits(ones & mask) + count_bits(x[7] & mask) + 2 * count_bits(two & mask) +
            4 * count_bits(fours & mask);
-#endif
 }
+#endif
 
 static ALWAYS_INLINE words add_byte_pairs(words bytes) {
     return (bytes & 0xff) + (bytes >> 8);
