@@ -231,7 +231,7 @@ TEST(a_capture_keeps_the_sharpest_frames_then_stops_and_never_mixes_people) {
         assert_null(limbus_capture_shot(capture, side, 2));
     }
     limbus_image stranger = filmed_face((film_script){.person = 1});
-    assert_ok(limbus_capture_add(capture, &stranger, count / 8.0 + 1, &progress));
+    assert_ok(limbus_capture_add(capture, &stranger, count / 8.0, &progress));
     assert_int_equal(limbus_capture_shot(capture, LIMBUS_LEFT, 0)->frame, count);
     assert_null(limbus_capture_shot(capture, LIMBUS_LEFT, 1));
     limbus_capture_close(capture);

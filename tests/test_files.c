@@ -56,6 +56,13 @@ TEST(twelve_bits_in_a_sixteen_bit_file_fill_the_range) {
     limbus_image_free(&original);
 }
 
+TEST(sixteen_bit_colour_reads_too) {
+    limbus_image image;
+    assert_ok(limbus_image_read(FIXTURES "/orange48.png", &image));
+    assert_int_equal(image.pixels[0], 255);
+    limbus_image_free(&image);
+}
+
 TEST(exif_orientation_is_undone) {
     /* EXIF says at which corner of the upright picture the first stored pixel belongs. */
     static const struct {
@@ -151,6 +158,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_format_gives_the_red_channel_and_refuses_half_a_file),
         cmocka_unit_test(twelve_bits_in_a_sixteen_bit_file_fill_the_range),
+        cmocka_unit_test(sixteen_bit_colour_reads_too),
         cmocka_unit_test(exif_orientation_is_undone),
         cmocka_unit_test(a_bad_file_names_its_cause),
         cmocka_unit_test(a_spreadsheets_manifest_reads_as_a_clean_one),

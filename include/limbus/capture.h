@@ -62,7 +62,7 @@ typedef struct {
 } limbus_shot;
 
 /* `shots` is how many to keep of each eye, 1 to LIMBUS_MAX_SHOTS. A capture is of one person: it starts afresh
- * when the eyes have been out of view for half a second. */
+ * when an iris differs from the one kept, or the eyes have been out of view for half a second. */
 limbus_status limbus_capture_open(const limbus_engine *engine, int shots, limbus_capture **capture);
 void limbus_capture_close(limbus_capture *capture);
 limbus_status limbus_capture_add(limbus_capture *capture, const limbus_image *frame, double seconds,

@@ -20,7 +20,7 @@ static const char *const NAMES[MEASURES] = {"iris_radius", "snr", "height_to_wid
 static const struct argp_option OPTIONS[] = {
     {"plot", 'p', "FILE.png", 0, "Where to draw the three curves (default calibration.png)", 0},
     LEAST_RADIUS_OPTION,
-    {"least-snr", 's', "RATIO", 0, "The least sclera-to-iris SNR (default 3)", 0},
+    {"least-snr", 's', "RATIO", 0, "The least sclera-to-iris SNR (default 2)", 0},
     {"least-gaze", 'g', "SHARE", 0, "The least height-to-width ratio, as a share of the best (default 0.9)", 0},
     {0},
 };
@@ -117,7 +117,7 @@ int command_calibrate(int argc, char **argv) {
         .doc = "From captures at known distances, find a camera's working range and where to focus. The manifest has "
                "the columns image and distance_cm.\vExit status: 0, or 2 after any error, or 3 if no distance works.",
         .children = INPUT_OPTIONS};
-    job j = {.in = inputs_new(), .plot = "calibration.png", .least_snr = 3, .least_gaze = 0.9f};
+    job j = {.in = inputs_new(), .plot = "calibration.png", .least_snr = 2, .least_gaze = 0.9f};
     argp_parse(&PARSER, argc, argv, 0, NULL, &j);
     limbus_engine *engine = NULL;
     limbus_workspace *workspace = NULL;

@@ -20,12 +20,28 @@ static void discard_message(const char *message) {
 
 static void configure_leptonica(void) {
     leptSetStderrHandler(discard_message);
-    l_pngSetReadStrip16To8(0); /* 10- and 12-bit cameras leave the upper byte nearly empty */
 }
 
 static void prepare_leptonica(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, configure_leptonica);
+}
+
+/* Leptonica cuts 16-bit PNG to the upper byte, which 10- and 12-bit cameras leave nearly empty. Its switch for that is
+ * global, and while it is off, 16-bit colour fails: so a deep grey PNG is read alone. */
+static PIX *read_pix(const uint8_t *bytes, size_t size, bool deep_grey_png) {
+    static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+    if (deep_grey_png) {
+        pthread_rwlock_wrlock(&lock);
+        l_pngSetReadStrip16To8(0);
+    } else {
+        pthread_rwlock_rdlock(&lock);
+    }
+    PIX *pix = pixReadMem(bytes, size);
+    if (deep_grey_png)
+        l_pngSetReadStrip16To8(1);
+    pthread_rwlock_unlock(&lock);
+    return pix;
 }
 
 /* 1 is upright; 2 to 8 are EXIF's other flips and turns. */
@@ -80,12 +96,14 @@ limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *
     if (size > LIMBUS_MAX_IMAGE_BYTES)
         return FAIL(LIMBUS_TOO_LARGE, "the file is over the limit of %d MiB", LIMBUS_MAX_IMAGE_BYTES >> 20);
     prepare_leptonica();
-    int format = IFF_UNKNOWN, width = 0, height = 0;
-    if (size < SHORTEST_HEADER || pixReadHeaderMem(bytes, size, &format, &width, &height, NULL, NULL, NULL))
-        return FAIL(LIMBUS_BAD_IMAGE,
-                    "the file is damaged, or not a PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP image");
+    int format = IFF_UNKNOWN, width = 0, height = 0, bits = 0, channels = 0;
+    if (size < SHORTEST_HEADER || findFileFormatBuffer(bytes, &format))
+        return FAIL(LIMBUS_BAD_IMAGE, "the file is not a PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP image");
+    if (pixReadHeaderMem(bytes, size, NULL, &width, &height, &bits, &channels, NULL))
+        return FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged%s",
+                    format == IFF_BMP ? ", or a BMP with compression or bit fields, which is not supported" : "");
     TRY(image_check_size(width, height));
-    PIX *pix = pixReadMem(bytes, size);
+    PIX *pix = read_pix(bytes, size, format == IFF_PNG && bits == 16 && channels == 1);
     if (!pix)
         return FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged");
     reduce_to_grey(&pix);

@@ -24,13 +24,26 @@ static int first_past(float edge, float origin, float scale, int count) {
     return (int)clamp(ceilf((edge - origin) / scale), 0, (float)count);
 }
 
-static ALWAYS_INLINE void average_rows(const limbus_image *image, span rows, int x0, int x1, float *restrict sums) {
-    memset(sums + x0, 0, (x1 - x0) * sizeof *sums);
-    for (int y = (int)rows.from; (float)y < rows.to; y++) {
-        const float weight = overlap(rows, y) / (rows.to - rows.from);
-        const uint8_t *restrict pixels = image_row(image, y);
+/* Only the first and last rows count in part. Those between are added as integers, which is several times faster. */
+static ALWAYS_INLINE void average_rows(resampler *memory, const limbus_image *image, span rows, int x0, int x1) {
+    enum { MOST_ADDED = UINT16_MAX / UINT8_MAX };
+    const int first = (int)rows.from, last = max_int(-floor_int(-rows.to) - 1, first);
+    const float whole = 1 / (rows.to - rows.from), above = whole * overlap(rows, first);
+    const float below = last > first ? whole * overlap(rows, last) : 0;
+    const uint8_t *restrict top = image_row(image, first), *restrict bottom = image_row(image, last);
+    float *restrict means = memory->row;
+    uint16_t *restrict sums = memory->sums;
+    for (int x = x0; x < x1; x++)
+        means[x] = above * (float)top[x] + below * (float)bottom[x];
+    for (int y = first + 1; y < last;) {
+        memset(sums + x0, 0, (x1 - x0) * sizeof *sums);
+        for (const int end = min_int(y + MOST_ADDED, last); y < end; y++) {
+            const uint8_t *restrict pixels = image_row(image, y);
+            for (int x = x0; x < x1; x++)
+                sums[x] = (uint16_t)(sums[x] + pixels[x]);
+        }
         for (int x = x0; x < x1; x++)
-            sums[x] += weight * (float)pixels[x];
+            means[x] += whole * (float)sums[x];
     }
 }
 
@@ -52,10 +65,9 @@ VECTORISED pixel_box resample(resampler *memory, const limbus_image *image, wind
     }
     const int first = (int)span_of(view.left + (float)box.x0 * view.scale, view.scale, image->width).from;
     const int end = (int)ceilf(span_of(view.left + (float)(box.x1 - 1) * view.scale, view.scale, image->width).to);
-    const float *restrict sums = memory->row;
+    const float *sums = memory->row;
     for (int y = box.y0; y < box.y1; y++) {
-        average_rows(image, span_of(view.top + (float)y * view.scale, view.scale, image->height), first, end,
-                     memory->row);
+        average_rows(memory, image, span_of(view.top + (float)y * view.scale, view.scale, image->height), first, end);
         float *restrict out = grey + (size_t)y * view.width;
         for (int tap = 0; tap < taps; tap++)
             for (int x = box.x0; x < box.x1; x++) {

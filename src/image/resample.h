@@ -30,6 +30,7 @@ typedef struct {
 /* Working memory for one thread. */
 typedef struct {
     float row[LIMBUS_MAX_IMAGE_SIDE];
+    uint16_t sums[LIMBUS_MAX_IMAGE_SIDE];
 } resampler;
 
 /* Averages the image over each pixel of the window; where that is the smaller, interpolates bilinearly.

@@ -6,7 +6,7 @@
 #include "iris/find.h"
 #include "iris/segment.h"
 
-enum { PUPIL, INNER_IRIS, OUTER_IRIS, SCLERA, WHOLE_IRIS, ZONES, GREYS = 256, SAMPLES_PER_RADIUS = 40 };
+enum { PUPIL, INNER_IRIS, OUTER_IRIS, SCLERA, SCLERA_WEST, SCLERA_EAST, WHOLE_IRIS, ZONES, GREYS = 256, SAMPLES_PER_RADIUS = 40 };
 
 typedef int histogram[GREYS];
 
@@ -38,11 +38,11 @@ static float moment_of(const histogram h, float about, int power) {
 }
 
 /* The maps cover the iris alone. Beside it, take the lids to be open where they are just inside the limbus, on the
- * same row; near its top and bottom, where the lids curve in, never. */
+ * same row; but only in a band a little below the middle, clear of the lids' curve and the upper lashes. */
 static bool sclera_shows(const limbus_segmentation *s, float x, float y) {
     const limbus_circle iris = s->iris.circle;
     const float down = (y - iris.y) / iris.r;
-    return fabsf(down) < 0.5f &&
+    return down > -0.15f && down < 0.35f &&
            map_at(s, s->maps.usable, iris.x + copysignf(iris.r * sqrtf(0.75f - down * down), x - iris.x), y) > 0;
 }
 
@@ -55,11 +55,13 @@ static void survey_point(const limbus_image *image, const limbus_segmentation *s
     if (column < 0 || row < 0 || column >= image->width || row >= image->height || from_iris > 1.2f * iris.r)
         return;
     const uint8_t grey = image_row(image, row)[column];
-    if (from_pupil < 0.8f * pupil.r)
+    if (from_pupil < 0.8f * pupil.r) {
         out->zones[PUPIL][grey]++;
-    else if (from_iris > 1.1f * iris.r)
-        out->zones[SCLERA][grey] += sclera_shows(s, x, y);
-    else if (map_at(s, s->maps.between_lids, x, y) > 0) {
+    } else if (from_iris > 1.1f * iris.r) {
+        const bool shows = sclera_shows(s, x, y);
+        out->zones[SCLERA][grey] += shows;
+        out->zones[x < iris.x ? SCLERA_WEST : SCLERA_EAST][grey] += shows;
+    } else if (map_at(s, s->maps.between_lids, x, y) > 0) {
         out->least = (limbus_point){min_float(out->least.x, x), min_float(out->least.y, y)};
         out->most = (limbus_point){max_float(out->most.x, x), max_float(out->most.y, y)};
         if (in_ring && map_at(s, s->maps.usable, x, y) > 0) {
@@ -69,6 +71,18 @@ static void survey_point(const limbus_image *image, const limbus_segmentation *s
                 out->zones[from_pupil < middle ? INNER_IRIS : OUTER_IRIS][grey]++;
         }
     }
+}
+
+/* The deviation is about each side's own mean: a lamp to one side is no noise. */
+static float sclera_snr(const survey *found) {
+    const int total = total_of(found->zones[SCLERA]);
+    if (total == 0)
+        return 0;
+    float variance = 0;
+    for (int side = SCLERA_WEST; side <= SCLERA_EAST; side++)
+        variance += moment_of(found->zones[side], moment_of(found->zones[side], 0, 1), 2) * (float)total_of(found->zones[side]) / (float)total;
+    const float contrast = moment_of(found->zones[SCLERA], 0, 1) - moment_of(found->zones[WHOLE_IRIS], 0, 1);
+    return contrast / sqrtf(max_float(variance, 1)); /* clipped white has no variance at all */
 }
 
 static float circularity(const limbus_boundary *pupil) {
@@ -146,7 +160,7 @@ float measure_metrics(const limbus_image *image, const limbus_segmentation *s, l
 
     const float dark = median_of(found.zones[PUPIL]), inner = median_of(found.zones[INNER_IRIS]);
     const float outer = median_of(found.zones[OUTER_IRIS]), white = median_of(found.zones[SCLERA]);
-    const float weber = fabsf(inner - dark) / (20 + dark), sclera_mean = moment_of(found.zones[SCLERA], 0, 1);
+    const float weber = fabsf(inner - dark) / (20 + dark);
     q->usable_area = 100 * (float)found.usable / (float)max_int(found.ring, 1);
     q->iris_sclera_contrast =
         dark >= outer || dark >= white ? 0 : 100 * fabsf(white - outer) / (white + outer - 2 * dark);
@@ -156,8 +170,7 @@ float measure_metrics(const limbus_image *image, const limbus_segmentation *s, l
     q->pupil_dilation = 100 * pupil.r / iris.r;
     q->concentricity = 100 * max_float(1 - length(pupil.x - iris.x, pupil.y - iris.y) / iris.r, 0);
     q->height_to_width = (found.most.y - found.least.y + (float)step) / (found.most.x - found.least.x + (float)step);
-    const float deviation = sqrtf(max_float(moment_of(found.zones[SCLERA], sclera_mean, 2), 1)); /* if clipped white */
-    q->snr = total_of(found.zones[SCLERA]) ? (sclera_mean - moment_of(found.zones[WHOLE_IRIS], 0, 1)) / deviation : 0;
+    q->snr = sclera_snr(&found);
     measure_picture(image, s, q);
     return median_of(found.zones[WHOLE_IRIS]);
 }

@@ -19,6 +19,7 @@ typedef struct {
     limbus_shot shots[LIMBUS_MAX_SHOTS]; /* best first; every one has its pixels, used or not */
     int count;
     float score_to_beat;
+    limbus_template best; /* of the first shot */
 } album;
 
 struct limbus_capture {
@@ -67,7 +68,25 @@ static void copy_crop(limbus_image view, limbus_image *crop) {
                image_row(&view, y + (view.height - crop->height) / 2) + (view.width - crop->width) / 2, crop->width);
 }
 
-static void offer(limbus_capture *c, album *a, limbus_image view, limbus_quality quality, double seconds) {
+static void start_afresh(limbus_capture *c) {
+    for (album *a = c->albums; a < c->albums + SIDES; a++) {
+        a->count = 0;
+        a->score_to_beat = 0;
+    }
+}
+
+static bool is_other_eye(const limbus_capture *c, const album *a, const limbus_template *seen) {
+    limbus_comparison comparison;
+    return a->count && limbus_compare(c->workspace->engine, &a->best, seen, &comparison) == LIMBUS_OK &&
+           comparison.decision == LIMBUS_NO_MATCH;
+}
+
+static void offer(limbus_capture *c, const limbus_image *frame, const limbus_segmentation *s, limbus_quality quality, double seconds) {
+    album *a = &c->albums[s->eye.side - LIMBUS_RIGHT];
+    limbus_template seen;
+    limbus_encode(c->workspace, frame, s, &seen);
+    if (is_other_eye(c, a, &seen))
+        start_afresh(c);
     if (a->count == c->wanted && quality.score <= a->shots[a->count - 1].quality.score)
         return;
     if (a->count < c->wanted || quality.score > a->score_to_beat) {
@@ -77,10 +96,12 @@ static void offer(limbus_capture *c, album *a, limbus_image view, limbus_quality
     a->count = min_int(a->count + 1, c->wanted);
     int place = a->count - 1;
     limbus_shot shot = {a->shots[place].crop, quality, c->frames};
-    copy_crop(view, &shot.crop);
+    copy_crop(limbus_eye_crop(frame, &s->eye), &shot.crop);
     for (; place > 0 && a->shots[place - 1].quality.score < quality.score; place--)
         a->shots[place] = a->shots[place - 1];
     a->shots[place] = shot;
+    if (place == 0)
+        a->best = seen;
 }
 
 /* Offers each iris that is fit to enrol. Returns LIMBUS_OK if there was one, and else advice. */
@@ -93,7 +114,7 @@ static limbus_status judge_frame(limbus_capture *c, const limbus_image *frame, c
         limbus_quality quality;
         limbus_assess(c->workspace, frame, s, &quality);
         if (!quality.advice)
-            offer(c, &c->albums[s->eye.side - LIMBUS_RIGHT], limbus_eye_crop(frame, &s->eye), quality, seconds);
+            offer(c, frame, s, quality, seconds);
         advice = i == 0 || !quality.advice ? quality.advice : advice;
     }
     return advice;
@@ -116,10 +137,7 @@ limbus_status limbus_capture_add(limbus_capture *c, const limbus_image *frame, d
     limbus_circle guesses[2];
     find_eyes(c->workspace, frame, &eyes, guesses);
     if (eyes.count && seconds - c->tracker.last_seen > ABSENCE_SECONDS)
-        for (int side = 0; side < SIDES; side++) {
-            c->albums[side].count = 0;
-            c->albums[side].score_to_beat = 0;
-        }
+        start_afresh(c);
     limbus_track(&c->tracker, &eyes, seconds);
     const limbus_status advice = judge_frame(c, frame, &eyes, guesses, seconds);
     *progress = (limbus_capture_progress){c->tracker, advice, is_done(c, seconds)};

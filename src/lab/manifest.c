@@ -161,6 +161,8 @@ limbus_status manifest_numbers(const manifest *m, int row, const char *column, f
     }
     if (valid && !*next)
         return LIMBUS_OK;
+    if (column_index(m, column) < 0)
+        return FAIL(LIMBUS_BAD_ARGUMENT, "%s has no column '%s'", m->path, column);
     set_last_error("expected %d number%s, not '%.40s'", count, count > 1 ? "s" : "", cell);
     return manifest_blame(m, row, column, LIMBUS_BAD_ARGUMENT);
 }
