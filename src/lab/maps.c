@@ -126,6 +126,9 @@ static unsigned paint_eye(const example *real, canvas *c, affine pose, bool is_c
     unsigned labelled = real ? real->labelled : ALL_MAPS;
     /* Half of the real eyes stay nearly as they were taken, so that their labels' conventions are learnt exactly. */
     scene.effects = effects_for_training(real && chance(r, 0.5f) ? 0.3f : 1, r) | (real ? 0 : WITH(STEADY_CAMERA));
+    if (chance(r, 0.14f)) /* the signs of surgery come together, and some are too rare to be learnt otherwise */
+        scene.effects = (scene.effects & ~WITH(CATARACT)) | effects_of_surgery(random_bits(r), true) |
+                        (chance(r, 0.3f) ? WITH(BUBBLES) : 0);
     if (!(labelled >> MAP_PUPIL & 1))
         scene.effects &= WITH(GLINTS) | WITH(GLASSES) | WITH(ANY_CAMERA) | WITH(NIGHT) | WITH(ARCUS);
     const float fate = uniform(r, 0, 1);
