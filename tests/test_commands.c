@@ -131,8 +131,10 @@ TEST(what_synth_writes_can_be_trained_on_and_the_models_used) {
 TEST(training_goes_on_from_a_model_of_the_right_shape) {
     for (int wrong = 0; wrong < 2; wrong++) {
         char line[256];
-        snprintf(line, sizeof line, "{\"task\": \"locator\", \"start_from\": \"%s\", \"samples\": 16, \"rate\": 1e-5, "
-                 "\"sources\": [{\"kind\": \"rendered\", \"share\": 1}]}", wrong ? "segmenter" : "locator");
+        snprintf(line, sizeof line,
+                 "{\"task\": \"locator\", \"start_from\": \"%s\", \"samples\": 16, \"rate\": 1e-5, "
+                 "\"sources\": [{\"kind\": \"rendered\", \"share\": 1}]}",
+                 wrong ? "segmenter" : "locator");
         write_text("recipe.json", line);
         assert_int_equal(limbus("train recipe.json --out tuned.onnx 2>/dev/null"), 2 * wrong);
     }

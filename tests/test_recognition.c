@@ -144,6 +144,10 @@ TEST(what_is_not_a_usable_iris_never_matches_itself) {
         canvas_blur(&c, c.grey, 5 + (float)seed);
         add_noise(&c, noise, &r);
         assert_unusable(&c);
+        compose_capture(&c, (eye_scene){.identity = seed}, 60, &r); /* enlarged from far too few pixels */
+        for (int i = 0; i < c.size; i++)
+            c.grey[i] = c.grey[i / c.width / 8 * 8 * c.width + i % c.width / 8 * 8];
+        assert_unusable(&c);
         compose_capture(&c, (eye_scene){.identity = seed}, 60, &r); /* a whole eye, but for the iris's pattern */
         for (int i = 0; i < c.size; i++)
             c.grey[i] = mix(c.grey[i], 0.35f, c.iris[i] * c.clear[i]);

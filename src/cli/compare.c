@@ -36,8 +36,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         j->all = true;
     else if (key == 't')
         j->in.settings.threshold = (float)parse_number(state, text, 0, 0.5);
-    else if (key == ARGP_KEY_END && (j->all ? j->in.count < 2 : j->in.count != 2))
-        argp_error(state, "give two images, or --all and two or more");
+    else if (key == ARGP_KEY_END && (j->all ? j->in.count == 0 : j->in.count != 2))
+        argp_error(state, "give two images, or --all and any number");
     else if (key == ARGP_KEY_END && j->all && j->in.json)
         argp_error(state, "--all prints CSV, and cannot be used with --json");
     else

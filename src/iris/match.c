@@ -10,6 +10,8 @@
  * each end, so that the four neighbours of any state are at fixed offsets. */
 enum { ROW = LIFTS + 1, FIRST = ROW, STATES = 128, DEAD = -15000 };
 _Static_assert(FIRST + SHIFTS * ROW <= STATES, "all states fit");
+_Static_assert(DEAD < -CODE_PLANES * CODE_COLUMNS * (CODE_ROWS - MAX_LIFT),
+               "even opposite codes have a live best state");
 
 enum {
     TOP_SECTOR = SECTORS * 3 / 4, /* the chain is cut here, under the upper lid */
@@ -18,8 +20,7 @@ enum {
 };
 
 static const float LEAST_OVERLAP = 0.15f;
-static const float LEAST_VARIANCE =
-    3; /* that of a sharp image; a lower estimate is luck, and would inflate the score */
+static const float LEAST_VARIANCE = 3;  /* a sharp image's; a lower estimate is luck, and would inflate the score */
 static const float BENDING_GAIN = 0.7f; /* what choosing among states wins by chance, in a sector's deviations */
 
 static inline int state_of(int shift, int lift) {

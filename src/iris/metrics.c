@@ -6,7 +6,18 @@
 #include "iris/find.h"
 #include "iris/segment.h"
 
-enum { PUPIL, INNER_IRIS, OUTER_IRIS, SCLERA, SCLERA_WEST, SCLERA_EAST, WHOLE_IRIS, ZONES, GREYS = 256, SAMPLES_PER_RADIUS = 40 };
+enum {
+    PUPIL,
+    INNER_IRIS,
+    OUTER_IRIS,
+    SCLERA,
+    SCLERA_WEST,
+    SCLERA_EAST,
+    WHOLE_IRIS,
+    ZONES,
+    GREYS = 256,
+    SAMPLES_PER_RADIUS = 40
+};
 
 typedef int histogram[GREYS];
 
@@ -80,7 +91,8 @@ static float sclera_snr(const survey *found) {
         return 0;
     float variance = 0;
     for (int side = SCLERA_WEST; side <= SCLERA_EAST; side++)
-        variance += moment_of(found->zones[side], moment_of(found->zones[side], 0, 1), 2) * (float)total_of(found->zones[side]) / (float)total;
+        variance += moment_of(found->zones[side], moment_of(found->zones[side], 0, 1), 2) *
+                    (float)total_of(found->zones[side]) / (float)total;
     const float contrast = moment_of(found->zones[SCLERA], 0, 1) - moment_of(found->zones[WHOLE_IRIS], 0, 1);
     return contrast / sqrtf(max_float(variance, 1)); /* clipped white has no variance at all */
 }

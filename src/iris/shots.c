@@ -81,7 +81,8 @@ static bool is_other_eye(const limbus_capture *c, const album *a, const limbus_t
            comparison.decision == LIMBUS_NO_MATCH;
 }
 
-static void offer(limbus_capture *c, const limbus_image *frame, const limbus_segmentation *s, limbus_quality quality, double seconds) {
+static void offer(limbus_capture *c, const limbus_image *frame, const limbus_segmentation *s, limbus_quality quality,
+                  double seconds) {
     album *a = &c->albums[s->eye.side - LIMBUS_RIGHT];
     limbus_template seen;
     limbus_encode(c->workspace, frame, s, &seen);
