@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from outside import Limbus, Row, equal_error_pct, read_manifest, same
+from PIL import Image
 
 # Subjects that iitd's training split holds twice, under two numbers: dozens of their pairs match far beyond chance.
 IITD_DUPLICATES = {"042": "008", "183": "053", "134": "074"}
@@ -102,6 +103,33 @@ def discs(limbus: Limbus, data: Path) -> None:
     print(f"disc IoU {np.mean(overlaps):.4f}")
 
 
+def framing(limbus: Limbus, data: Path) -> None:
+    """The real faces tilted, cut and resized: how often exactly the eyes in view are found, with their sides."""
+    cases = {  # degrees; the distance between the pupils in pixels; the frame; where their middle is across it
+        "tilted 30 degrees": (30, 213, (1350, 1350), 0.5),
+        "tilted -30 degrees": (-30, 120, (640, 480), 0.5),
+        "strip": (0, 700, (1280, 320), 0.5),
+        "one eye": (0, 400, (480, 480), 0.0),
+        "3264x1848": (10, 900, (3264, 1848), 0.4),
+        "far away": (0, 40, (640, 480), 0.7),
+    }
+    rows = read_manifest(data / "faces" / "manifest.csv", "test")
+    path = limbus.new_folder() / "face.bmp"
+    for name, (degrees, span, size, across) in cases.items():
+        right = 0
+        for row in rows:
+            eyes = {side: complex(float(row[f"{side}_x"]), float(row[f"{side}_y"])) for side in ("right", "left")}
+            turn = span * np.exp(1j * np.radians(degrees)) / (eyes["left"] - eyes["right"])
+            shift = complex(across * size[0], size[1] / 2) - turn * sum(eyes.values()) / 2
+            matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+            face = cv2.GaussianBlur(np.array(Image.open(row["image"]))[..., 0], (0, 0), 0.4 / abs(turn))
+            cv2.imwrite(str(path), cv2.warpAffine(face, matrix, size))
+            truth = {side: turn * eye + shift for side, eye in eyes.items() if (turn * eye + shift).real > 0}
+            found = {eye["side"]: complex(eye["x"], eye["y"]) for eye in limbus.results("eyes", path)[0]["eyes"]}
+            right += found.keys() == truth.keys() and all(abs(found[s] - truth[s]) < 0.1 * span for s in truth)
+        print(f"{name}: {right} of {len(rows)}")
+
+
 def videos(limbus: Limbus, data: Path) -> None:
     """Blinks, and how well the chosen frame and the middle one match a separate close-up of each eye."""
     for seed in range(1, 9):
@@ -122,7 +150,7 @@ def videos(limbus: Limbus, data: Path) -> None:
 
 
 def main() -> None:
-    experiments = {f.__name__: f for f in (surgery, dilation, threshold, discard, discs, videos)}
+    experiments = {f.__name__: f for f in (surgery, dilation, threshold, discard, discs, framing, videos)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", choices=experiments)
     parser.add_argument("data", type=Path, help="the folder of data sets, each with a manifest.csv")

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "base/memory.h"
+#include "iris/models.h"
 #include "lab/tape.h"
 #include "nn/onnx.h"
 #include "nn/plan.h"
@@ -84,6 +85,13 @@ TEST(a_graph_survives_onnx_and_no_part_of_the_file_passes_for_it) {
     nn_graph_free(&graph);
 }
 
+TEST(a_model_from_another_writer_opens) {
+    nn_graph graph;
+    assert_ok(model_load(NULL, FIXTURES "/every_operator.onnx", &graph, NULL));
+    assert_true(nn_same_shape(nn_output_shape(&graph), (nn_shape){12, 8, 1}));
+    nn_graph_free(&graph);
+}
+
 TEST(deeply_nested_onnx_is_refused_without_exhausting_the_stack) {
     enum { LEVELS = 150000, HEADER = 4, SIZE = LEVELS * HEADER };
     uint8_t *bytes = malloc(SIZE);
@@ -115,6 +123,7 @@ int main(void) {
         cmocka_unit_test(every_product_kernel_agrees_with_the_scalar_one),
         cmocka_unit_test(a_plan_computes_its_graph_in_fewer_steps_and_less_memory),
         cmocka_unit_test(a_graph_survives_onnx_and_no_part_of_the_file_passes_for_it),
+        cmocka_unit_test(a_model_from_another_writer_opens),
         cmocka_unit_test(deeply_nested_onnx_is_refused_without_exhausting_the_stack),
         cmocka_unit_test(an_oversized_graph_is_refused),
     };
