@@ -197,7 +197,7 @@ TEST(a_refusal_says_what_to_do) {
         quality_of(posed_eye((eye_scene){.identity = 2, .pose = {56, 0, 0, 72, 130, 100}}, 260, 200)).advice,
         LIMBUS_LOOK_AT_CAMERA);
     assert_int_equal(
-        quality_of(posed_eye((eye_scene){.identity = 2, .pose = eye_pose(160, 160, 125, 0, false)}, 320, 240)).advice,
+        quality_of(posed_eye((eye_scene){.identity = 2, .pose = eye_pose(160, 174, 125, 0, false)}, 320, 240)).advice,
         LIMBUS_MOVE_BACK);
 }
 
