@@ -4,7 +4,7 @@
 #include "iris/cpu/tally.h"
 
 /* For 1 false match in a million comparisons; docs/accuracy.md derives it. */
-#define DEFAULT_THRESHOLD 0.43f
+#define DEFAULT_THRESHOLD 0.427f
 
 #define DISTANCE_PER_DEVIATION 0.01f
 

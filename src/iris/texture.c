@@ -47,8 +47,10 @@ texture measure_texture(resampler *memory, const limbus_image *image, const limb
             if (usable[i] && usable[i - COARSE] && usable[i + COARSE] && usable[i - COARSE * SIDE] &&
                 usable[i + COARSE * SIDE]) {
                 pattern += fabsf(laplacian(&thumbnail[i], MIDDLE));
+                const float across = (float)x + (float)(y % 4) / 4; /* staggered, not to fall in step with a grid */
+                const float down = (float)y + (float)(x % 4) / 4;
                 const uint8_t *p =
-                    inner_pixel(image, view.left + (float)x * view.scale, view.top + (float)y * view.scale, reach);
+                    inner_pixel(image, view.left + across * view.scale, view.top + down * view.scale, reach);
                 noise += fabsf((float)(4 * p[0] - p[-1] - p[1] - p[-row] - p[row]));
                 flat += p[0] == p[reach] && p[0] == p[reach * row];
                 on_iris++;

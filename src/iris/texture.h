@@ -16,5 +16,5 @@ typedef struct {
 texture measure_texture(resampler *memory, const limbus_image *image, const limbus_segmentation *segmentation);
 
 static inline bool shows_pattern(texture t) {
-    return t.pattern >= 1.5f && t.pattern_to_noise >= 1.25f && t.sharpness >= 0.23f && t.flat_share < 0.62f;
+    return t.pattern >= 1.5f && t.pattern_to_noise >= 1.25f && t.sharpness >= 0.23f && t.flat_share < 0.55f;
 }
