@@ -21,6 +21,7 @@ typedef struct {
     limbus_template *gallery;
     int count, threads;
     model_role role;
+    float network_input[SHEET_ROWS * ENCODER_COLUMNS]; /* the largest of the four */
 } bench;
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
@@ -62,9 +63,9 @@ static void run_face(bench *b, int index) {
 }
 
 static void run_network(bench *b, int index) {
+    (void)index;
     const nn_plan *plan = &b->engine->plans[b->role];
-    for (size_t i = 0; i < nn_size(plan->input); i++) /* a run overwrites its input */
-        b->workspace->arena[i] = (float)((int)(i + index) & 15) / 8 - 1;
+    memcpy(b->workspace->arena, b->network_input, nn_size(plan->input) * sizeof(float)); /* a run overwrites it */
     nn_plan_run(plan, b->workspace->arena);
 }
 
@@ -132,6 +133,9 @@ static void measure(const inputs *in, bench *b) {
     const double template_ms = 1e3 * median_seconds(b, run_template);
     const double eyes_ms = 1e3 * median_seconds(b, run_finder), face_ms = 1e3 * median_seconds(b, run_face);
     json_t *networks = json_object();
+    rng random = random_stream(1, 0);
+    for (int i = 0; i < COUNT(b->network_input); i++)
+        b->network_input[i] = bell(&random);
     for (b->role = 0; b->role < ROLE_COUNT; b->role++) {
         network_ms[b->role] = 1e3 * median_seconds(b, run_network);
         json_object_set_new(networks, role_name(b->role), json_pack("{s:o}", "ms", json_rounded(network_ms[b->role])));

@@ -3,6 +3,7 @@
 #include <csv.h>
 #include <errno.h>
 #include <limits.h>
+#include <malloc.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -18,6 +19,9 @@ int run_command(command *run, int argc, char **argv) {
     snprintf(name, sizeof name, "limbus %s", argv[1]);
     argv[1] = name;
     argp_err_exit_status = EXIT_ERROR;
+    /* Reuse freed memory: faulting fresh pages in is a large part of a short command's time. */
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     const int status = run(argc - 1, argv + 1);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

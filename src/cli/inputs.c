@@ -184,7 +184,8 @@ void run_batch(const inputs *in, const limbus_engine *engine, batch_work *work, 
     const bool show_progress = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO);
     progress_bar bar = {0};
     json_object_seed(0); /* Jansson's first use must not race */
-#pragma omp parallel num_threads(min_int(in->count, omp_get_max_threads()))
+    /* For one pair, a second thread and its workspace cost more than they save. */
+#pragma omp parallel num_threads(in->count <= 2 ? 1 : min_int(in->count, omp_get_max_threads()))
     {
         limbus_workspace *workspace = NULL;
 #pragma omp for ordered schedule(dynamic)

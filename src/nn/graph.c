@@ -18,14 +18,15 @@ static bool reserve(nn_graph *graph, size_t weight_count) {
     graph->nodes = nodes;
     if (graph->weights && weight_count <= graph->weight_capacity)
         return true;
-    float *weights = floats_new(2 * weight_count);
+    const size_t capacity = weight_count <= graph->weight_capacity ? graph->weight_capacity : 2 * weight_count;
+    float *weights = floats_new(capacity);
     if (!weights)
         return false;
     if (graph->weights)
         memcpy(weights, graph->weights, graph->weight_count * sizeof *weights);
     free(graph->weights);
     graph->weights = weights;
-    graph->weight_capacity = 2 * weight_count;
+    graph->weight_capacity = capacity;
     return true;
 }
 

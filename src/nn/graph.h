@@ -44,7 +44,8 @@ typedef struct {
     size_t weights, weight_count; /* this node's part of the graph's weights */
 } nn_node;
 
-/* Node 0 is the input and the last node the output. Start from a zeroed graph. */
+/* Node 0 is the input and the last node the output. Start from a zeroed graph; a guess at its
+ * `weight_capacity` saves growing. */
 typedef struct {
     nn_node *nodes;
     int count;

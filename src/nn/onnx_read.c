@@ -224,7 +224,7 @@ static limbus_status read_graph(const Onnx__GraphProto *source, nn_graph *graph)
 }
 
 limbus_status onnx_decode(const uint8_t *bytes, size_t size, nn_graph *graph) {
-    *graph = (nn_graph){0};
+    *graph = (nn_graph){.weight_capacity = size / sizeof(float)};
     parser_budget budget = {__builtin_frame_address(0), 2 * size + (64u << 20)};
     ProtobufCAllocator allocator = {budgeted_alloc, budgeted_free, &budget};
     Onnx__ModelProto *model = onnx__model_proto__unpack(&allocator, size, bytes);

@@ -31,6 +31,10 @@ static void store_part(const nn_product *p, ptrdiff_t at, const floats *sums, in
 static ALWAYS_INLINE void store(const nn_product *p, ptrdiff_t at, floats sums, int lanes) {
     if (lanes < LANES) {
         const floats spilled = sums;
+        if (lanes == LANES / 2 && !p->addend && !p->relu) { /* the encoder's eight planes, in a vector of sixteen */
+            memcpy(p->out + at, &spilled, sizeof spilled / 2);
+            return;
+        }
         store_part(p, at, &spilled, lanes);
         return;
     }
@@ -50,6 +54,7 @@ static ALWAYS_INLINE void multiply_tile(const nn_product *p, const float *const 
     const float *b = p->b + channel;
     for (int run = 0; run < p->runs; run++) {
         ptrdiff_t at = run * p->a_run;
+#pragma GCC unroll 2
         for (int step = p->steps; step > 0; step--, at += p->a_step, b += p->channels) {
             UNROLLED for (int cell = 0; cell < cells; cell++) {
                 UNROLLED for (int v = 0; v < vectors; v++) sums[cell][v] += a[cell][at] * ((const floats *)b)[v];
