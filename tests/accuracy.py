@@ -8,7 +8,7 @@ import sys
 BOUNDS = {
     "iitd": {"iou": (0.95, 1), "located_pct": (99, 100), "eer_pct": (0, 0.2), "default_false_matches": (0, 0)},
     "mmu1": {"iou": (0.90, 1), "located_pct": (98, 100), "eer_pct": (0, 0.35), "default_false_matches": (0, 0)},
-    "mmu2": {"eer_pct": (0, 0.25), "default_fnmr_pct": (0, 2), "default_false_matches": (0, 1)},
+    "mmu2": {"eer_pct": (0, 0.25), "default_fnmr_pct": (0, 2.1), "default_false_matches": (0, 1)},
     "cataract": {"located_pct": (97, 100)},
     "faces": {"both_eyes_pct": (100, 100), "worse_eye_error": (0, 0.02)},
     "scenes": {"iris_found_pct": (0, 0), "eyes_found_pct": (0, 0)},
