@@ -49,6 +49,7 @@ set(CORE_OBJECTS $<TARGET_OBJECTS:core_objects> $<TARGET_OBJECTS:onnx_proto> ${K
 # Users link liblimbus.so, which exports the public header alone. Our programs link the same objects statically.
 add_library(library SHARED ${CORE_OBJECTS})
 target_link_libraries(library PRIVATE PkgConfig::CORE_LIBS m)
+target_link_options(library PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/limbus.map)
 set_target_properties(library PROPERTIES OUTPUT_NAME limbus VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_library(core STATIC ${CORE_OBJECTS})
 target_link_libraries(core PUBLIC PkgConfig::CORE_LIBS m)

@@ -191,14 +191,23 @@ TEST(a_refusal_says_what_to_do) {
     assert_true(blurred.score < good.score);
     assert_int_equal(quality_of(spoilt_eye(0.12f, 0.2f, 0.012f)).advice, LIMBUS_MORE_LIGHT);
     assert_int_equal(quality_of(captured_eye((eye_scene){.identity = 2}, 36, 0)).advice, LIMBUS_COME_CLOSER);
-    assert_int_equal(quality_of(captured_eye((eye_scene){.identity = 2, .closure = 0.66f}, 70, 0)).advice,
-                     LIMBUS_OPEN_EYES);
     assert_int_equal(
         quality_of(posed_eye((eye_scene){.identity = 2, .pose = {56, 0, 0, 72, 130, 100}}, 260, 200)).advice,
         LIMBUS_LOOK_AT_CAMERA);
     assert_int_equal(
         quality_of(posed_eye((eye_scene){.identity = 2, .pose = eye_pose(160, 174, 125, 0, false)}, 320, 240)).advice,
         LIMBUS_MOVE_BACK);
+}
+
+TEST(a_mostly_covered_iris_is_told_to_open) {
+    limbus_image image = spoilt_eye(1, 0.2f, 0);
+    limbus_irises found;
+    limbus_quality quality;
+    assert_ok(limbus_segment(workspace, &image, &found));
+    memset(found.irises[0].maps.usable, -1, LIMBUS_MAP_SIDE * 80); /* the top 80 rows of 128 */
+    assert_ok(limbus_assess(workspace, &image, found.irises, &quality));
+    assert_int_equal(quality.advice, LIMBUS_OPEN_EYES);
+    limbus_image_free(&image);
 }
 
 TEST(a_cataract_is_no_reason_to_refuse) {
@@ -258,6 +267,7 @@ int main(void) {
         cmocka_unit_test(tracking_damps_jitter_and_follows_a_move),
         cmocka_unit_test(metrics_follow_their_formulas),
         cmocka_unit_test(a_refusal_says_what_to_do),
+        cmocka_unit_test(a_mostly_covered_iris_is_told_to_open),
         cmocka_unit_test(a_cataract_is_no_reason_to_refuse),
         cmocka_unit_test(a_capture_keeps_the_sharpest_frames_then_stops_and_never_mixes_people),
         cmocka_unit_test(the_working_range_is_where_all_three_curves_pass),

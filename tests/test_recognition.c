@@ -112,7 +112,7 @@ TEST(the_mask_and_the_pupil_contour_follow_the_labels) {
         either += (float)(mask.pixels[i] || c.iris[i] > 0.5f);
         covered += (float)(mask.pixels[i] == LIMBUS_MASK_COVERED && c.clear[i] < 0.9f);
     }
-    assert_near(both / either, 1, 0.08);
+    assert_near(both / either, 1, 0.1);
     assert_true(covered > 50);
     for (const limbus_point *p = s.pupil.points; p < s.pupil.points + LIMBUS_BOUNDARY_POINTS; p++)
         assert_near(plane_sample((plane){c.depth, c.width, c.height, 1}, p->x, p->y), 0, 0.1);

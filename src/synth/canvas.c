@@ -120,7 +120,7 @@ VECTORISED void canvas_export(const canvas *c, const float *values, const limbus
 
 VECTORISED void canvas_blur(canvas *c, float *values, float sigma) {
     const int width = c->width, height = c->height, reach = min_int((int)(2.5f * sigma + 1), MAX_BLUR_REACH);
-    float weights[2 * MAX_BLUR_REACH + 1], total = 0;
+    float weights[2 * MAX_BLUR_REACH + 1] = {0}, total = 0;
     for (int k = -reach; k <= reach; k++)
         total += weights[k + reach] = expf(-0.5f * square((float)k / sigma));
     for (int y = 0; y < height; y++) {
