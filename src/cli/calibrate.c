@@ -32,7 +32,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     else if (key == 'p')
         j->plot = text;
     else if (key == 'r')
-        j->in.settings.least_iris_radius = (float)parse_number(state, text, 0, LIMBUS_MAX_IMAGE_SIDE);
+        parse_least_radius(state, text, &j->in);
     else if (key == 's')
         j->least_snr = (float)parse_number(state, text, 0, 1000);
     else if (key == 'g')

@@ -43,7 +43,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     else if (key == 't')
         a->timeout = parse_number(state, text, 0, 1e6);
     else if (key == 'r')
-        a->in.settings.least_iris_radius = (float)parse_number(state, text, 0, LIMBUS_MAX_IMAGE_SIDE);
+        parse_least_radius(state, text, &a->in);
     else if (key == ARGP_KEY_END && (!a->out || a->in.count + (a->camera != NULL) != 1))
         argp_error(state, "give --out, and one video or a camera");
     else

@@ -119,6 +119,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
 static const struct argp PARSER = {.options = OPTIONS, .parser = parse_option};
 const struct argp_child INPUT_OPTIONS[] = {{.argp = &PARSER}, {0}};
 
+void parse_least_radius(struct argp_state *state, const char *text, inputs *in) {
+    in->settings.least_iris_radius = (float)parse_number(state, text, 0, LIMBUS_MAX_IMAGE_SIDE);
+}
+
 inputs inputs_new(void) {
     return (inputs){.settings = limbus_default_settings()};
 }

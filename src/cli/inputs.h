@@ -20,6 +20,8 @@ extern const struct argp_child INPUT_OPTIONS[];
 #define CAMERA_OPTION                                                                                                  \
     { "camera", 'c', "SOURCE", 0, "pi, jetson, a device such as /dev/video0, or a GStreamer pipeline", 0 }
 
+void parse_least_radius(struct argp_state *state, const char *text, inputs *in);
+
 inputs inputs_new(void);
 void inputs_free(inputs *in);
 

@@ -1,3 +1,4 @@
+#include "base/maths.h"
 #include "base/status.h"
 #include "cli/inputs.h"
 
@@ -11,7 +12,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = &j->in;
     else if (key == 'r')
-        j->in.settings.least_iris_radius = (float)parse_number(state, text, 0, LIMBUS_MAX_IMAGE_SIDE);
+        parse_least_radius(state, text, &j->in);
     else if (key == ARGP_KEY_END && j->in.count == 0)
         argp_error(state, "give at least one image or folder");
     else
@@ -36,7 +37,7 @@ static json_t *quality_json(limbus_side side, const limbus_quality *q) {
                    {"snr", q->snr},
                    {"height_to_width", q->height_to_width}};
     json_t *metrics = json_object();
-    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++)
+    for (int i = 0; i < COUNT(figures); i++)
         json_object_set_new(metrics, figures[i].name, json_rounded(figures[i].value));
     return json_pack("{s:s*, s:o, s:b, s:o*, s:o}", "side", side_name(side), "score", json_rounded(q->score),
                      "acceptable", !q->advice, "advice",
