@@ -33,8 +33,10 @@ if(NOT LIMBUS_FUZZ)
 endif()
 
 if(LIMBUS_FUZZ)
-    foreach(name manifest onnx template)
-        add_executable(fuzz_${name} fuzz/${name}.c)
+    file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS fuzz/*.c)
+    foreach(source IN LISTS FUZZ_SOURCES)
+        cmake_path(GET source STEM name)
+        add_executable(fuzz_${name} ${source})
         target_link_libraries(fuzz_${name} lab)
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
         add_dependencies(tests fuzz_${name})
@@ -46,3 +48,9 @@ elseif(LIMBUS_TEST_ACCURACY AND LIMBUS_MODEL_SETS MATCHES "^research" AND EXISTS
     add_test(NAME accuracy COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/accuracy.py ${LIMBUS_SHARED}
                                    $<TARGET_FILE:limbus>)
 endif()
+
+# What a part's tests need beyond the above.
+file(GLOB PARTS CONFIGURE_DEPENDS *.cmake)
+foreach(part IN LISTS PARTS)
+    include(${part})
+endforeach()

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/status.h"
-#include "cli/inputs.h"
+#include "cli/common/inputs.h"
 #include "iris/engine.h"
 #include "synth/film.h"
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "cli/inputs.h"
+#include "cli/common/inputs.h"
 
 typedef struct {
     limbus_sample sample;

@@ -6,7 +6,9 @@
 
 #include "base/maths.h"
 #include "base/status.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
+
+command command_compare, command_segment, command_quality, command_models, command_bench;
 
 /* Some commands are in other programs, so that the rest load no video or training libraries. */
 static const struct {
@@ -19,11 +21,13 @@ static const struct {
     {"quality", "Measure whether an iris is fit to enrol", command_quality, NULL},
     {"eyes", "Find the eyes in faces and videos, and count blinks", NULL, "limbus-station"},
     {"capture", "Keep the best images of each eye from a camera or video", NULL, "limbus-station"},
+    {"serve", "Run a station: camera, screen, door and HTTP interface", NULL, "limbus-station"},
     {"calibrate", "Find a camera's working range", NULL, "limbus-lab"},
     {"models", "List or export the built-in models", command_models, NULL},
     {"bench", "Time the library on this machine", command_bench, NULL},
     {"synth", "Render eyes or a video, with exact labels", NULL, "limbus-lab"},
     {"train", "Train a model from a recipe", NULL, "limbus-lab"},
+    {"eval", "Measure accuracy on your own data, and write a report", NULL, "limbus-lab"},
 };
 
 static void print_usage(FILE *to) {

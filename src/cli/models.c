@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/status.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "iris/models.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "base/maths.h"
 #include "base/status.h"
-#include "cli/inputs.h"
+#include "cli/common/inputs.h"
 
 typedef struct {
     inputs in;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "cli/inputs.h"
+#include "cli/common/inputs.h"
 #include "draw/overlay.h"
 #include "image/image.h"
 

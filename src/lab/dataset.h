@@ -1,8 +1,8 @@
 /* A recipe's training data, in memory. Only rows of the `train` split are ever read. */
 #pragma once
 
-#include "lab/manifest.h"
 #include "lab/recipe.h"
+#include "manifest/manifest.h"
 #include "synth/photo.h"
 
 enum { FACE_LEVELS = 5 };

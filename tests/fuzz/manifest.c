@@ -1,4 +1,4 @@
-#include "lab/manifest.h"
+#include "manifest/manifest.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     manifest m;

@@ -1,4 +1,4 @@
-#include "lab/manifest.h"
+#include "manifest/manifest.h"
 
 #include <csv.h>
 #include <math.h>

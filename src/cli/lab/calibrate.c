@@ -1,10 +1,10 @@
 #include <stdlib.h>
 
 #include "base/status.h"
-#include "cli/inputs.h"
+#include "cli/common/inputs.h"
 #include "draw/plot.h"
 #include "lab/calibration.h"
-#include "lab/manifest.h"
+#include "manifest/manifest.h"
 
 typedef struct {
     inputs in;

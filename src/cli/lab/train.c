@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/status.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "lab/architectures.h"
 #include "lab/contrast.h"
 #include "lab/faces.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "cli/command.h"
-#include "cli/synth_video.h"
+#include "cli/common/command.h"
+#include "cli/lab/synth_video.h"
 #include "image/image.h"
 #include "iris/networks.h"
 #include "lab/dataset.h"

@@ -1,6 +1,6 @@
 #include "base/status.h"
 #include "capture/video.h"
-#include "cli/inputs.h"
+#include "cli/common/inputs.h"
 #include "image/image.h"
 #include "iris/find.h"
 

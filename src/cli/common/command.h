@@ -12,8 +12,6 @@ enum { MAX_THREADS = 1024 };
 
 /* Each takes its own arguments, with its full name first, and returns the exit status. */
 typedef int command(int argc, char **argv);
-command command_segment, command_compare, command_models, command_bench, command_quality;
-command command_eyes, command_capture, command_synth, command_train, command_calibrate;
 
 typedef struct {
     const char *name;

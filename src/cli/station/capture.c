@@ -3,7 +3,7 @@
 
 #include "base/status.h"
 #include "capture/video.h"
-#include "cli/inputs.h"
+#include "cli/common/inputs.h"
 #include "image/image.h"
 
 static const double ADVICE_SECONDS = 0.7; /* between two pieces of advice, so that each can be read */

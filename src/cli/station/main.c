@@ -1,6 +1,8 @@
 /* limbus-station: the commands that need GStreamer. `limbus` starts it. */
 #include "base/maths.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
+
+command command_eyes, command_capture;
 
 int main(int argc, char **argv) {
     static const named_command COMMANDS[] = {{"eyes", command_eyes}, {"capture", command_capture}};

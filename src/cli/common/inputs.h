@@ -1,7 +1,7 @@
 /* What the commands that read images share: the engine's options, and the list of images. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "limbus/capture.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
-#include "cli/synth_video.h"
+#include "cli/lab/synth_video.h"
 
 #include "base/status.h"
 #include "capture/video.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "image/image.h"
 
 static limbus_status write_frames(film *f, video *v, const limbus_image *image) {

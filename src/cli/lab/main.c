@@ -1,6 +1,8 @@
 /* limbus-lab: the commands that a recognition station has no use for. `limbus` starts it. */
 #include "base/maths.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
+
+command command_synth, command_train, command_calibrate;
 
 int main(int argc, char **argv) {
     static const named_command COMMANDS[] = {
