@@ -15,7 +15,7 @@ static int gradient_pad(nn_window window) {
 }
 
 size_t gradient_scratch_floats(const nn_node *node, nn_shape in) {
-    const int pad = node->op == NN_CONV ? gradient_pad(node->window) : 0;
+    const int pad = node->op == NN_CONV ? gradient_pad(node->window) : node->window.pad;
     return nn_size(nn_padded_shape(in, node->window.pad)) + nn_size(nn_padded_shape(node->shape, pad)) +
            ROW_TABLES * round_to_vector((size_t)in.width * in.channels);
 }
@@ -114,9 +114,24 @@ VECTORISED void batch_norm_backward(const layer_pass *p) {
 
 /* ---- Convolution ---- */
 
+/* A bias is the weight of a constant input. */
+static void add_bias_gradient(const layer_pass *p, const float *output_gradient, int pixels) {
+    static const float ONE = 1;
+    const int channels = p->node->shape.channels;
+    float *sums = p->weight_gradients + p->node->weight_count - channels;
+    p->multiply(&(nn_product){.rows = 1,
+                              .columns = 1,
+                              .channels = channels,
+                              .runs = 1,
+                              .steps = pixels,
+                              .a = &ONE,
+                              .b = output_gradient,
+                              .addend = sums,
+                              .out = sums});
+}
+
 /* The forward product with its roles swapped: the kernel's entries are the cells, and the sum runs over pixels. */
 void conv_weight_gradients(const layer_pass *p) {
-    static const float ONE = 1;
     const nn_shape out = p->node->shape;
     const int row = out.width * out.channels, band = max_int(CACHED_FLOATS / row, 1);
     memset(p->weight_gradients, 0, p->node->weight_count * sizeof(float));
@@ -142,13 +157,8 @@ void conv_weight_gradients(const layer_pass *p) {
                 .out_column = out.channels,
             };
             p->multiply(&product);
-            if (p->node->window.bias) { /* a bias is the weight of a constant input */
-                product.rows = product.columns = 1;
-                product.a = &ONE;
-                product.a_run = product.a_step = 0;
-                product.addend = product.out = p->weight_gradients + p->node->weight_count - out.channels;
-                p->multiply(&product);
-            }
+            if (p->node->window.bias)
+                add_bias_gradient(p, product.b, product.runs * product.steps);
         }
     }
 }
@@ -216,47 +226,40 @@ void conv_input_gradient(const layer_pass *p, float *turned_kernel) {
     }
 }
 
-/* ---- Layers without weights ---- */
-
-static float *summed_gradient(const layer_pass *p) {
-    return p->accumulate ? p->input_gradient
-                         : memset(p->input_gradient, 0, p->samples * nn_size(p->in) * sizeof(float));
+/* Writes a kernel with its input and output channels exchanged. */
+static void exchange_channels(const float *kernel, int taps, int inputs, int outputs, float *exchanged) {
+    for (int tap = 0; tap < taps; tap++, kernel += (size_t)inputs * outputs)
+        for (int o = 0; o < outputs; o++)
+            for (int i = 0; i < inputs; i++)
+                *exchanged++ = kernel[(size_t)i * outputs + o];
 }
 
-VECTORISED void relu_backward(const layer_pass *p) {
-    float *restrict dx = summed_gradient(p);
-    const size_t size = p->samples * nn_size(p->in);
-    for (size_t i = 0; i < size; i++)
-        dx[i] += p->output_gradient[i] * (float)(p->input[i] > 0);
-}
-
-/* An input gave 3/4 to its own two outputs and 1/4 to the next on either side; at an edge, to its own again. */
-VECTORISED void upsample_backward(const layer_pass *p) {
-    const int channels = p->in.channels, width = p->in.width, height = p->in.height, row = 2 * width * channels;
-    float *dx = summed_gradient(p), *restrict gathered = p->scratch;
-    for (int sample = 0; sample < p->samples; sample++)
-        for (int y = 0; y < height; y++) {
-            const float *own = p->output_gradient + ((size_t)sample * height + y) * 2 * row;
-            const float *above = y > 0 ? own - row : own, *below = own + (y + 1 < height ? 2 : 1) * row;
-            for (int i = 0; i < row; i++)
-                gathered[i] = 0.75f * (own[i] + own[row + i]) + 0.25f * (above[i] + below[i]);
-            for (int x = 0; x < width; x++, dx += channels) {
-                const float *here = gathered + 2 * x * channels;
-                const float *left = x > 0 ? here - channels : here, *right = here + (x + 1 < width ? 2 : 1) * channels;
-#pragma omp simd
-                for (int c = 0; c < channels; c++)
-                    dx[c] += 0.75f * (here[c] + here[channels + c]) + 0.25f * (left[c] + right[c]);
-            }
-        }
-}
-
-void pixel_shuffle_backward(const layer_pass *p) {
-    const int block = p->node->window.stride, run = p->in.channels / block;
-    float *restrict dx = summed_gradient(p);
-    const float *dy = p->output_gradient;
-    for (int y = 0; y < p->samples * p->in.height; y++)
-        for (int block_row = 0; block_row < block; block_row++)
-            for (int x = 0; x < p->in.width; x++)
-                for (int i = 0; i < run; i++)
-                    dx[((size_t)y * p->in.width + x) * p->in.channels + block_row * run + i] += *dy++;
+/* Run backwards, a transposed convolution is a plain one from its output to its input. */
+void conv_transpose_backward(const layer_pass *p, float *turned_kernel) {
+    const nn_shape in = p->in, out = p->node->shape;
+    const int taps = p->node->window.kernel * p->node->window.kernel;
+    nn_node plain = {.op = NN_CONV, .shape = in, .window = p->node->window};
+    plain.window.bias = false;
+    plain.weight_count = (size_t)taps * in.channels * out.channels;
+    layer_pass reversed = *p;
+    reversed.node = &plain;
+    reversed.in = out;
+    reversed.input = p->output_gradient;
+    reversed.output_gradient = p->input;
+    reversed.weight_gradients = turned_kernel;
+    conv_weight_gradients(&reversed);
+    exchange_channels(turned_kernel, taps, out.channels, in.channels, p->weight_gradients);
+    if (p->node->window.bias) {
+        memset(p->weight_gradients + plain.weight_count, 0, out.channels * sizeof(float));
+        for (int row = 0; row < p->samples * out.height; row++)
+            add_bias_gradient(p, p->output_gradient + (size_t)row * out.width * out.channels, out.width);
+    }
+    exchange_channels(p->weights, taps, in.channels, out.channels, turned_kernel);
+    for (int sample = 0; p->input_gradient && sample < p->samples; sample++) {
+        const float *padded = nn_pad(p->output_gradient + sample * nn_size(out), out, plain.window.pad, p->scratch);
+        nn_product product =
+            nn_conv_product(&plain, out, padded, turned_kernel, p->input_gradient + sample * nn_size(in));
+        product.addend = p->accumulate ? product.out : NULL;
+        p->multiply(&product);
+    }
 }

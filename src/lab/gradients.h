@@ -12,6 +12,7 @@ typedef struct {
     float *output, *input_gradient, *weight_gradients;
     bool accumulate; /* add to the input's gradient instead of overwriting it */
     bool rectified;  /* batch norm includes a ReLU */
+    uint32_t seed;   /* of dropout */
     float *scratch;
     nn_product_kernel *multiply;
 } layer_pass;
@@ -24,6 +25,13 @@ void batch_norm_backward(const layer_pass *p);
 void conv_weight_gradients(const layer_pass *p);
 /* `turned_kernel` is working memory of the kernel's size. */
 void conv_input_gradient(const layer_pass *p, float *turned_kernel);
+/* Both gradients of a transposed convolution; `input_gradient` may be NULL. */
+void conv_transpose_backward(const layer_pass *p, float *turned_kernel);
+void pool_backward(const layer_pass *p);
+/* For the operand whose channels start at `first_channel` of the output's. */
+void concat_backward(const layer_pass *p, int first_channel);
+void dropout_forward(const layer_pass *p);
+void dropout_backward(const layer_pass *p);
 void relu_backward(const layer_pass *p);
 void upsample_backward(const layer_pass *p);
 void pixel_shuffle_backward(const layer_pass *p);

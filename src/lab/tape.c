@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "lab/gradients.h"
 #include "nn/cpu/layers.h"
+#include "nn/dropout.h"
 
 static bool is_fused_relu(const tape *t, const nn_node *node) {
     return node->op == NN_RELU && t->rectified[node->input];
@@ -85,6 +86,7 @@ static layer_pass pass_of(const tape *t, int index) {
         .input_gradient = t->gradients[node->input],
         .accumulate = input->consumers > 1,
         .rectified = t->rectified[index],
+        .seed = nn_dropout_seed(t->seed, index),
         .scratch = t->scratch,
         .multiply = t->multiply,
     };
@@ -95,11 +97,18 @@ static void forward_sample(const layer_pass *p, const float *other, int sample) 
     const size_t size = nn_size(node->shape);
     const float *input = p->input + sample * nn_size(p->in);
     float *output = p->output + sample * size;
+    const float *bias = node->window.bias ? p->weights + node->weight_count - node->shape.channels : NULL;
     if (node->op == NN_CONV) {
         const float *padded = nn_pad(input, p->in, node->window.pad, p->scratch);
         nn_product product = nn_conv_product(node, p->in, padded, p->weights, output);
-        product.bias = node->window.bias ? p->weights + node->weight_count - node->shape.channels : NULL;
+        product.bias = bias;
         p->multiply(&product);
+    } else if (node->op == NN_CONV_TRANSPOSE) {
+        nn_run_conv_transpose(node, input, p->in, p->weights, bias, p->multiply, output);
+    } else if (node->op == NN_MAX_POOL || node->op == NN_AVERAGE_POOL) {
+        nn_run_pool(node, input, p->in, output);
+    } else if (node->op == NN_CONCAT) {
+        nn_run_concat(input, p->in, other + sample * (size - nn_size(p->in)), node->shape.channels, output);
     } else if (node->op == NN_RELU) {
         nn_run_relu(input, size, output);
     } else if (node->op == NN_ADD) {
@@ -116,6 +125,8 @@ void tape_forward(tape *t) {
         const layer_pass pass = pass_of(t, i);
         if (pass.node->op == NN_BATCH_NORM)
             batch_norm_forward(&pass);
+        else if (pass.node->op == NN_DROPOUT)
+            dropout_forward(&pass);
         else if (!is_fused_relu(t, pass.node))
             for (int sample = 0; sample < t->samples; sample++)
                 forward_sample(&pass, t->values[max_int(pass.node->other, 0)], sample);
@@ -131,13 +142,23 @@ static void pass_to(const tape *t, int from, int to) {
         memcpy(t->gradients[to], t->gradients[from], count * sizeof(float));
 }
 
+static void split_gradient(const tape *t, layer_pass pass) {
+    const nn_node *other = &t->graph->nodes[pass.node->other];
+    const int first_channels = pass.in.channels;
+    concat_backward(&pass, 0);
+    pass.in = other->shape;
+    pass.input_gradient = t->gradients[pass.node->other];
+    pass.accumulate = other->consumers > 1;
+    concat_backward(&pass, first_channels);
+}
+
 void tape_backward(tape *t) {
     const nn_graph *graph = t->graph;
     for (int i = 0; i < graph->count; i++)
         if (graph->nodes[i].consumers > 1)
             memset(t->gradients[i], 0, t->samples * nn_size(graph->nodes[i].shape) * sizeof(float));
     for (int i = graph->count - 1; i > 0; i--) {
-        const layer_pass pass = pass_of(t, i);
+        layer_pass pass = pass_of(t, i);
         switch (pass.node->op) {
         case NN_CONV:
             conv_weight_gradients(&pass);
@@ -160,6 +181,20 @@ void tape_backward(tape *t) {
             break;
         case NN_PIXEL_SHUFFLE:
             pixel_shuffle_backward(&pass);
+            break;
+        case NN_MAX_POOL:
+        case NN_AVERAGE_POOL:
+            pool_backward(&pass);
+            break;
+        case NN_CONCAT:
+            split_gradient(t, pass);
+            break;
+        case NN_CONV_TRANSPOSE:
+            pass.input_gradient = pass.node->input > 0 ? pass.input_gradient : NULL;
+            conv_transpose_backward(&pass, t->turned_kernel);
+            break;
+        case NN_DROPOUT:
+            dropout_backward(&pass);
             break;
         case NN_INPUT:
             break;

@@ -11,6 +11,7 @@ typedef struct {
     bool *rectified;             /* batch norm that does the following ReLU too, in the same tensor */
     /* Laid out as the graph's weights. In place of batch norm's mean and variance stand those of these samples. */
     float *weight_gradients;
+    uint32_t seed; /* of dropout: set it anew before each forward pass */
     float *memory, *scratch, *turned_kernel;
     nn_product_kernel *multiply;
 } tape;

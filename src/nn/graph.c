@@ -62,24 +62,89 @@ int nn_input(nn_graph *graph, nn_shape shape) {
     return append(graph, (nn_node){.op = NN_INPUT, .input = NN_NONE, .other = NN_NONE, .shape = shape});
 }
 
-int nn_conv(nn_graph *graph, int input, int channels, nn_window window) {
-    if (graph->status)
-        return NN_NONE;
-    nn_node node = following(graph, NN_CONV, input);
-    if (window.kernel < 1 || window.kernel > NN_MAX_KERNEL || window.stride < 1 || window.stride > NN_MAX_KERNEL ||
-        window.pad < 0 || window.pad >= window.kernel)
+static bool is_in_range(nn_window window) {
+    return window.kernel >= 1 && window.kernel <= NN_MAX_KERNEL && window.stride >= 1 &&
+           window.stride <= NN_MAX_KERNEL && window.pad >= 0 && window.pad < window.kernel;
+}
+
+static bool is_too_large_padded(nn_shape shape, int pad) {
+    return (double)(shape.height + 2 * pad) * (shape.width + 2 * pad) * shape.channels > 2.0 * NN_MAX_TENSOR;
+}
+
+static size_t kernel_weights(nn_window window, int input_channels, int channels) {
+    return ((size_t)window.kernel * window.kernel * input_channels + window.bias) * (size_t)channels;
+}
+
+/* A convolution or a pool. */
+static int append_sliding(nn_graph *graph, nn_node node, int channels, nn_window window) {
+    if (!is_in_range(window))
         return refuse(graph, "has a kernel, stride or padding out of range");
     const int spare_rows = node.shape.height + 2 * window.pad - window.kernel;
     const int spare_columns = node.shape.width + 2 * window.pad - window.kernel;
     if (spare_rows < 0 || spare_columns < 0)
         return refuse(graph, "has a kernel larger than its input");
-    const size_t fan_in = (size_t)window.kernel * window.kernel * node.shape.channels;
-    if ((double)(node.shape.height + 2 * window.pad) * (node.shape.width + 2 * window.pad) * node.shape.channels >
-        2.0 * NN_MAX_TENSOR)
+    if (is_too_large_padded(node.shape, window.pad))
         return refuse(graph, "takes it over the size limit");
+    node.weight_count = node.op == NN_CONV ? kernel_weights(window, node.shape.channels, channels) : 0;
     node.window = window;
     node.shape = (nn_shape){spare_rows / window.stride + 1, spare_columns / window.stride + 1, channels};
-    node.weight_count = (fan_in + window.bias) * (size_t)channels;
+    return append(graph, node);
+}
+
+int nn_conv(nn_graph *graph, int input, int channels, nn_window window) {
+    return graph->status ? NN_NONE : append_sliding(graph, following(graph, NN_CONV, input), channels, window);
+}
+
+static int append_pool(nn_graph *graph, nn_op op, int input, nn_window window) {
+    if (graph->status)
+        return NN_NONE;
+    window.bias = false;
+    return append_sliding(graph, following(graph, op, input), graph->nodes[input].shape.channels, window);
+}
+
+int nn_max_pool(nn_graph *graph, int input, nn_window window) {
+    return append_pool(graph, NN_MAX_POOL, input, window);
+}
+
+int nn_average_pool(nn_graph *graph, int input, nn_window window) {
+    return append_pool(graph, NN_AVERAGE_POOL, input, window);
+}
+
+int nn_conv_transpose(nn_graph *graph, int input, int channels, nn_window window, int output_pad) {
+    if (graph->status)
+        return NN_NONE;
+    nn_node node = following(graph, NN_CONV_TRANSPOSE, input);
+    if (!is_in_range(window) || output_pad < 0 || output_pad >= window.stride)
+        return refuse(graph, "has a kernel, stride or padding out of range");
+    const nn_shape in = node.shape;
+    const int reach = window.kernel - 2 * window.pad + output_pad;
+    node.window = window;
+    node.shape = (nn_shape){(in.height - 1) * window.stride + reach, (in.width - 1) * window.stride + reach, channels};
+    if (is_too_large_padded(in, window.kernel) || is_too_large_padded(node.shape, window.pad))
+        return refuse(graph, "takes it over the size limit");
+    node.weight_count = kernel_weights(window, in.channels, channels);
+    return append(graph, node);
+}
+
+int nn_concat(nn_graph *graph, int input, int other) {
+    if (graph->status)
+        return NN_NONE;
+    nn_node node = following(graph, NN_CONCAT, input);
+    const nn_shape second = graph->nodes[other].shape;
+    if (second.height != node.shape.height || second.width != node.shape.width)
+        return refuse(graph, "joins tensors of different heights or widths");
+    node.other = other;
+    node.shape.channels += second.channels;
+    return append(graph, node);
+}
+
+int nn_dropout(nn_graph *graph, int input, float rate) {
+    if (graph->status)
+        return NN_NONE;
+    if (!(rate >= 0 && rate < 1))
+        return refuse(graph, "has a dropout rate out of range");
+    nn_node node = following(graph, NN_DROPOUT, input);
+    node.rate = rate;
     return append(graph, node);
 }
 
@@ -146,6 +211,9 @@ size_t nn_multiply_adds(const nn_graph *graph) {
     for (const nn_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
         if (node->op == NN_CONV)
             total += nn_size(node->shape) * nn_fan_in(graph, node);
+        else if (node->op == NN_CONV_TRANSPOSE)
+            total += nn_size(graph->nodes[node->input].shape) * node->window.kernel * node->window.kernel *
+                     node->shape.channels;
     return total;
 }
 

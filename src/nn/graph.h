@@ -6,6 +6,10 @@
 
 #include "limbus/limbus.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
     NN_NONE = -1,
     NN_MAX_NODES = 2048,
@@ -23,6 +27,12 @@ typedef enum {
     NN_ADD,
     NN_UPSAMPLE,      /* bilinear doubling */
     NN_PIXEL_SHUFFLE, /* channels [row][column][channel] of a `stride`-sided block become pixels */
+    NN_MAX_POOL,      /* padding is never the greatest; in training, the first of equals takes the gradient */
+    NN_AVERAGE_POOL,  /* padding counts, as zeros */
+    NN_CONCAT,        /* the channels of `input`, then those of `other` */
+    /* Weights as NN_CONV's. Input pixel y adds to output pixel y * stride - pad + kernel row, and likewise across. */
+    NN_CONV_TRANSPOSE,
+    NN_DROPOUT, /* the identity, except in training: see nn/dropout.h */
 } nn_op;
 
 typedef struct {
@@ -41,6 +51,7 @@ typedef struct {
     nn_shape shape;
     nn_window window;
     float epsilon;                /* of batch norm */
+    float rate;                   /* of dropout: the share dropped */
     size_t weights, weight_count; /* this node's part of the graph's weights */
 } nn_node;
 
@@ -66,7 +77,12 @@ static inline nn_shape nn_output_shape(const nn_graph *graph) {
     return graph->nodes[graph->count - 1].shape;
 }
 
-/* The number of weights that meet in one output of a convolution. */
+/* Whether the node's weights are a kernel and any bias. */
+static inline bool nn_has_kernel(const nn_node *node) {
+    return node->op == NN_CONV || node->op == NN_CONV_TRANSPOSE;
+}
+
+/* A kernel's weights for each output channel. */
 static inline int nn_fan_in(const nn_graph *graph, const nn_node *conv) {
     return conv->window.kernel * conv->window.kernel * graph->nodes[conv->input].shape.channels;
 }
@@ -79,9 +95,19 @@ int nn_relu(nn_graph *graph, int input);
 int nn_add(nn_graph *graph, int input, int other);
 int nn_upsample(nn_graph *graph, int input);
 int nn_pixel_shuffle(nn_graph *graph, int input, int block);
+int nn_max_pool(nn_graph *graph, int input, nn_window window);
+int nn_average_pool(nn_graph *graph, int input, nn_window window);
+int nn_concat(nn_graph *graph, int input, int other);
+/* `output_pad`, less than the stride, adds rows below and columns on the right. */
+int nn_conv_transpose(nn_graph *graph, int input, int channels, nn_window window, int output_pad);
+int nn_dropout(nn_graph *graph, int input, float rate);
 
 /* The node that alone reads `node`, if it is an `op`; else NN_NONE. */
 int nn_sole_consumer(const nn_graph *graph, int node, nn_op op);
 size_t nn_parameter_count(const nn_graph *graph);
 size_t nn_multiply_adds(const nn_graph *graph);
 void nn_graph_free(nn_graph *graph);
+
+#ifdef __cplusplus
+}
+#endif

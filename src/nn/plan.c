@@ -48,13 +48,13 @@ static size_t add_step(const nn_graph *graph, int index, bool *absorbed, size_t 
     nn_step *step = &plan->steps[plan->count++];
     *step = (nn_step){.node = *node, .output = index, .in = graph->nodes[node->input].shape};
     if (node->weight_count) {
-        const int channels = node->shape.channels, fan_in = node->op == NN_CONV ? nn_fan_in(graph, node) : 1;
+        const int channels = node->shape.channels, fan_in = nn_has_kernel(node) ? nn_fan_in(graph, node) : 1;
         const size_t kernel_size = (size_t)fan_in * channels;
         step->kernel = used;
         step->bias = used + round_to_vector(kernel_size);
         used = step->bias + round_to_vector(channels);
         float *kernel = plan->weights + step->kernel, *bias = plan->weights + step->bias;
-        if (node->op == NN_CONV) {
+        if (nn_has_kernel(node)) {
             memcpy(kernel, graph->weights + node->weights, kernel_size * sizeof(float));
             if (node->window.bias)
                 memcpy(bias, graph->weights + node->weights + kernel_size, channels * sizeof(float));
@@ -175,6 +175,19 @@ static void run_step(const nn_plan *plan, const nn_step *step, float *arena) {
         break;
     case NN_PIXEL_SHUFFLE:
         nn_run_pixel_shuffle(input, step->in, node->window.stride, output);
+        break;
+    case NN_MAX_POOL:
+    case NN_AVERAGE_POOL:
+        nn_run_pool(node, input, step->in, output);
+        break;
+    case NN_CONCAT:
+        nn_run_concat(input, step->in, other, node->shape.channels, output);
+        break;
+    case NN_CONV_TRANSPOSE:
+        nn_run_conv_transpose(node, input, step->in, kernel, bias, plan->multiply, output);
+        break;
+    case NN_DROPOUT:
+        memcpy(output, input, nn_size(step->in) * sizeof(float));
         break;
     case NN_INPUT:
         break;

@@ -100,3 +100,74 @@ VECTORISED void nn_run_scale_shift(const float *input, nn_shape in, const float 
         for (int c = 0; c < in.channels; c++)
             output[at + c] = input[at + c] * scale[c] + shift[c];
 }
+
+VECTORISED void nn_run_pool(const nn_node *pool, const float *restrict input, nn_shape in, float *restrict output) {
+    const nn_window w = pool->window;
+    const bool greatest = pool->op == NN_MAX_POOL;
+    const float share = 1 / (float)(w.kernel * w.kernel);
+    for (int top = -w.pad; top + w.kernel <= in.height + w.pad; top += w.stride)
+        for (int left = -w.pad; left + w.kernel <= in.width + w.pad; left += w.stride, output += in.channels) {
+            for (int c = 0; c < in.channels; c++)
+                output[c] = greatest ? -INFINITY : 0;
+            for (int y = max_int(top, 0); y < min_int(top + w.kernel, in.height); y++)
+                for (int x = max_int(left, 0); x < min_int(left + w.kernel, in.width); x++) {
+                    const float *pixel = input + ((size_t)y * in.width + x) * in.channels;
+#pragma omp simd
+                    for (int c = 0; c < in.channels; c++)
+                        output[c] = greatest ? max_float(output[c], pixel[c]) : output[c] + share * pixel[c];
+                }
+        }
+}
+
+void nn_run_concat(const float *input, nn_shape in, const float *other, int channels, float *output) {
+    const size_t first = in.channels, second = channels - in.channels;
+    for (size_t pixel = 0; pixel < (size_t)in.height * in.width; pixel++, output += channels) {
+        memcpy(output, input + pixel * first, first * sizeof(float));
+        memcpy(output + first, other + pixel * second, second * sizeof(float));
+    }
+}
+
+typedef struct {
+    int first, count;
+} input_span;
+
+/* Along one axis, the inputs that a transposed convolution's `tap` sends inside the output. */
+static input_span inputs_of_tap(nn_window w, int tap, int inputs, int outputs) {
+    const int first = (max_int(w.pad - tap, 0) + w.stride - 1) / w.stride;
+    return (input_span){first, min_int(inputs, (outputs + w.pad - tap + w.stride - 1) / w.stride) - first};
+}
+
+/* Each tap is a 1x1 convolution, added to every stride-th output. */
+void nn_run_conv_transpose(const nn_node *node, const float *input, nn_shape in, const float *kernel, const float *bias,
+                           nn_product_kernel *multiply, float *output) {
+    const nn_window w = node->window;
+    const nn_shape out = node->shape;
+    for (size_t at = 0; at < nn_size(out); at += out.channels)
+        for (int c = 0; c < out.channels; c++)
+            output[at + c] = bias ? bias[c] : 0;
+    for (int tap = 0; tap < w.kernel * w.kernel; tap++) {
+        const input_span rows = inputs_of_tap(w, tap / w.kernel, in.height, out.height);
+        const input_span columns = inputs_of_tap(w, tap % w.kernel, in.width, out.width);
+        if (rows.count < 1 || columns.count < 1)
+            continue;
+        const int y = rows.first * w.stride - w.pad + tap / w.kernel;
+        const int x = columns.first * w.stride - w.pad + tap % w.kernel;
+        float *first = output + ((size_t)y * out.width + x) * out.channels;
+        multiply(&(nn_product){
+            .rows = rows.count,
+            .columns = columns.count,
+            .channels = out.channels,
+            .runs = 1,
+            .steps = in.channels,
+            .a = input + ((size_t)rows.first * in.width + columns.first) * in.channels,
+            .a_row = (ptrdiff_t)in.width * in.channels,
+            .a_column = in.channels,
+            .a_step = 1,
+            .b = kernel + (size_t)tap * in.channels * out.channels,
+            .addend = first,
+            .out = first,
+            .out_row = (ptrdiff_t)w.stride * out.width * out.channels,
+            .out_column = (ptrdiff_t)w.stride * out.channels,
+        });
+    }
+}

@@ -20,3 +20,10 @@ void nn_run_pixel_shuffle(const float *input, nn_shape in, int block, float *out
 void nn_run_add(const float *input, const float *other, size_t count, float *output);
 void nn_run_relu(const float *input, size_t count, float *output);
 void nn_run_scale_shift(const float *input, nn_shape in, const float *scale, const float *shift, float *output);
+/* Either kind of pool. */
+void nn_run_pool(const nn_node *pool, const float *input, nn_shape in, float *output);
+/* `channels` are the output's. */
+void nn_run_concat(const float *input, nn_shape in, const float *other, int channels, float *output);
+/* `bias` may be NULL. */
+void nn_run_conv_transpose(const nn_node *node, const float *input, nn_shape in, const float *kernel, const float *bias,
+                           nn_product_kernel *multiply, float *output);
