@@ -4,10 +4,7 @@
 #include "base/maths.h"
 #include "base/status.h"
 #include "iris/engine.h"
-#include "iris/match.h"
-
-/* Of different eyes' distances: the mean, and the step down that makes a false match e times rarer. */
-static const float CHANCE_DISTANCE = 0.5f - 1.1f * DISTANCE_PER_DEVIATION, TAIL_STEP = 0.45f * DISTANCE_PER_DEVIATION;
+#include "iris/rates.h"
 
 static uint8_t side_of(const limbus_template *t) {
     return t->bytes[offsetof(template_fields, side)];

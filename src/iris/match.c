@@ -115,6 +115,17 @@ static float significance(alignment a) {
     return (a.agreement / sqrtf(a.chance_variance) - BENDING_GAIN * a.chance_spread) / sqrtf(max_float(a.bits, 1));
 }
 
+limbus_comparison compare_codes(tally_kernel *kernel, const iris_code *a, const iris_code *b, int planes) {
+    tally counts;
+    kernel(a, b, &counts);
+    const alignment best = align_codes(&counts, planes);
+    const float overlap = best.bits / (float)(planes * CODE_ROWS * CODE_COLUMNS);
+    return (limbus_comparison){.reason = overlap < LEAST_OVERLAP ? LIMBUS_LITTLE_OVERLAP : LIMBUS_OK,
+                               .distance = clamp(0.5f - DISTANCE_PER_DEVIATION * significance(best), 0, 0.5f),
+                               .rotation_deg = best.shift * 360 / CODE_COLUMNS,
+                               .overlap = overlap};
+}
+
 limbus_status limbus_compare(const limbus_engine *engine, const limbus_template *a, const limbus_template *b,
                              limbus_comparison *comparison) {
     if (!comparison)
@@ -129,18 +140,10 @@ limbus_status limbus_compare(const limbus_engine *engine, const limbus_template 
     comparison->reason = status;
     TRY(status);
 
-    tally counts;
-    engine->tally(&first.code, &second.code, &counts);
-    const alignment best = align_codes(&counts, first.planes);
-    comparison->distance = clamp(0.5f - DISTANCE_PER_DEVIATION * significance(best), 0, 0.5f);
-    comparison->rotation_deg = best.shift * 360 / CODE_COLUMNS;
-    comparison->overlap = best.bits / (float)(first.planes * CODE_ROWS * CODE_COLUMNS);
-
-    comparison->reason = template_flaw(&first);
-    if (!comparison->reason)
-        comparison->reason = template_flaw(&second);
-    if (!comparison->reason && comparison->overlap < LEAST_OVERLAP)
-        comparison->reason = LIMBUS_LITTLE_OVERLAP;
+    *comparison = compare_codes(engine->tally, &first.code, &second.code, first.planes);
+    const limbus_status flaw = template_flaw(&first) ? template_flaw(&first) : template_flaw(&second);
+    if (flaw)
+        comparison->reason = flaw;
     if (!comparison->reason)
         comparison->decision = comparison->distance <= engine->threshold ? LIMBUS_MATCH : LIMBUS_NO_MATCH;
     return LIMBUS_OK;

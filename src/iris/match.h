@@ -18,3 +18,6 @@ typedef struct {
 } alignment;
 
 alignment align_codes(const tally *counts, int planes);
+
+/* Leaves the decision to the caller. The only reason that it gives is LIMBUS_LITTLE_OVERLAP. */
+limbus_comparison compare_codes(tally_kernel *kernel, const iris_code *a, const iris_code *b, int planes);
