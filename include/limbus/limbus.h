@@ -33,6 +33,17 @@ typedef enum {
     LIMBUS_BAD_MODEL = 6,
     LIMBUS_BAD_TEMPLATE = 7,
     LIMBUS_OTHER_ENCODER = 8,
+    LIMBUS_NO_GALLERY = 9,
+    LIMBUS_BAD_GALLERY = 10,
+    LIMBUS_WRONG_KEY = 11,
+    LIMBUS_NO_SUCH_PERSON = 12,
+    LIMBUS_NAME_TAKEN = 13,
+    LIMBUS_DUPLICATE = 14,
+    LIMBUS_OTHER_PERSON = 15,
+    LIMBUS_NO_DEVICE = 16,
+
+    /* The gallery's store is busy or out of reach: the same call may succeed later. */
+    LIMBUS_UNAVAILABLE = 50,
 
     /* Advice: another capture may succeed. */
     LIMBUS_NO_IRIS = 100,
