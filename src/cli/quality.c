@@ -1,6 +1,5 @@
-#include "base/maths.h"
 #include "base/status.h"
-#include "cli/common/inputs.h"
+#include "cli/common/results.h"
 
 typedef struct {
     inputs in;
@@ -20,30 +19,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     return 0;
 }
 
-static json_t *quality_json(limbus_side side, const limbus_quality *q) {
-    const struct {
-        const char *name;
-        float value;
-    } figures[] = {{"usable_area", q->usable_area},
-                   {"iris_sclera_contrast", q->iris_sclera_contrast},
-                   {"iris_pupil_contrast", q->iris_pupil_contrast},
-                   {"pupil_circularity", q->pupil_circularity},
-                   {"grey_scale_use", q->grey_scale_use},
-                   {"iris_radius", q->iris_radius},
-                   {"pupil_dilation", q->pupil_dilation},
-                   {"concentricity", q->concentricity},
-                   {"margin", q->margin},
-                   {"sharpness", q->sharpness},
-                   {"snr", q->snr},
-                   {"height_to_width", q->height_to_width}};
-    json_t *metrics = json_object();
-    for (int i = 0; i < COUNT(figures); i++)
-        json_object_set_new(metrics, figures[i].name, json_rounded(figures[i].value));
-    return json_pack("{s:s*, s:o, s:b, s:o*, s:o}", "side", side_name(side), "score", json_rounded(q->score),
-                     "acceptable", !q->advice, "advice",
-                     q->advice ? error_json(q->advice, limbus_status_message(q->advice)) : NULL, "metrics", metrics);
-}
-
 static limbus_status assess_one(void *context, limbus_workspace *workspace, int index, json_t **result) {
     const char *path = ((job *)context)->in.paths[index];
     limbus_irises found;
@@ -53,14 +28,7 @@ static limbus_status assess_one(void *context, limbus_workspace *workspace, int 
     const limbus_status status = assess_image(workspace, &image, &found, qualities);
     limbus_image_free(&image);
     TRY(status);
-    json_t *eyes = json_array();
-    for (int i = 0; i < found.count; i++) {
-        const bool better =
-            i > 0 && (!qualities[i].advice != !qualities[0].advice ? !qualities[i].advice
-                                                                   : qualities[i].score > qualities[0].score);
-        json_array_insert_new(eyes, better ? 0 : i, quality_json(found.irises[i].eye.side, &qualities[i]));
-    }
-    *result = result_of_eyes(path, eyes);
+    *result = result_of_eyes(path, qualities_json(&found, qualities));
     return LIMBUS_OK;
 }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "cli/common/inputs.h"
+#include "cli/common/results.h"
 #include "draw/overlay.h"
 #include "image/image.h"
 
@@ -69,15 +69,6 @@ static json_t *unique_stems(const inputs *in) {
     return stems;
 }
 
-static json_t *boundary_json(const limbus_boundary *boundary, bool with_points) {
-    const limbus_circle c = boundary->circle;
-    json_t *points = with_points ? json_array() : NULL;
-    for (const limbus_point *p = boundary->points; points && p < boundary->points + LIMBUS_BOUNDARY_POINTS; p++)
-        json_array_append_new(points, json_pack("[o, o]", json_rounded(p->x), json_rounded(p->y)));
-    return json_pack("{s:o, s:o, s:o, s:o*}", "x", json_rounded(c.x), "y", json_rounded(c.y), "r", json_rounded(c.r),
-                     "points", points);
-}
-
 static const char *picture_path(const job *j, const char *folder, int index, const char *kind, json_t *result,
                                 char path[PATH_MAX]) {
     snprintf(path, PATH_MAX, "%s/%s.%s.png", folder, json_string_value(json_array_get(j->stems, index)), kind);
@@ -94,8 +85,8 @@ static limbus_status write_pictures(const job *j, limbus_workspace *workspace, i
     if (!status && j->masks)
         status = image_write_png(&mask, picture_path(j, j->masks, index, "mask", result, path));
     if (!status && j->overlays)
-        status =
-            write_overlay(workspace, image, found, &mask, picture_path(j, j->overlays, index, "overlay", result, path));
+        status = pix_write_png(draw_overlay(workspace, image, found, &mask),
+                               picture_path(j, j->overlays, index, "overlay", result, path));
     limbus_image_free(&mask);
     return status;
 }
@@ -107,13 +98,7 @@ static limbus_status segment_one(void *context, limbus_workspace *workspace, int
     TRY(limbus_image_read(j->in.paths[index], &image));
     limbus_status status = limbus_segment(workspace, &image, &found);
     if (!status) {
-        json_t *eyes = json_array();
-        for (const limbus_segmentation *s = found.irises; s < found.irises + found.count; s++)
-            json_array_append_new(eyes, json_pack("{s:s*, s:o, s:o, s:o}", "side", side_name(s->eye.side), "pupil",
-                                                  boundary_json(&s->pupil, j->contours), "iris",
-                                                  boundary_json(&s->iris, j->contours), "confidence",
-                                                  json_rounded(s->confidence)));
-        *result = result_of_eyes(j->in.paths[index], eyes);
+        *result = result_of_eyes(j->in.paths[index], irises_json(&found, j->contours));
         if (j->masks || j->overlays)
             status = write_pictures(j, workspace, index, &image, &found, *result);
     }

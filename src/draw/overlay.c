@@ -1,6 +1,5 @@
 #include "draw/overlay.h"
 
-#include "image/files.h"
 #include "iris/engine.h"
 
 typedef struct {
@@ -29,12 +28,12 @@ static void draw_boundary(PIX *picture, const limbus_boundary *boundary, int thi
     }
 }
 
-limbus_status write_overlay(limbus_workspace *workspace, const limbus_image *image, const limbus_irises *found,
-                            const limbus_image *mask, const char *path) {
+PIX *draw_overlay(limbus_workspace *workspace, const limbus_image *image, const limbus_irises *found,
+                  const limbus_image *mask) {
     const int width = image->width, strip = max_int(width * SHEET_ROWS / SHEET_COLUMNS, 1);
     PIX *picture = pixCreate(width, image->height + found->count * strip, 32);
     if (!picture)
-        return pix_write_png(picture, path);
+        return NULL;
     for (int y = 0; y < image->height; y++)
         for (int x = 0; x < width; x++) {
             const uint8_t label = image_row(mask, y)[x];
@@ -57,5 +56,5 @@ limbus_status write_overlay(limbus_workspace *workspace, const limbus_image *ima
                      0.35f * (1 - s->usable[row][column]));
             }
     }
-    return pix_write_png(picture, path);
+    return picture;
 }

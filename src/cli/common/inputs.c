@@ -150,7 +150,7 @@ const char *side_name(limbus_side side) {
 }
 
 json_t *result_of_eyes(const char *path, json_t *eyes) {
-    json_t *result = json_pack("{s:o}", "image", json_text(path));
+    json_t *result = json_pack("{s:o*}", "image", path ? json_text(path) : NULL);
     json_object_update(result, json_array_get(eyes, 0));
     if (json_object_get(result, "side"))
         json_object_set(result, "eyes", eyes);

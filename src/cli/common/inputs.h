@@ -38,7 +38,7 @@ limbus_status assess_image(limbus_workspace *workspace, const limbus_image *imag
 /* NULL if unknown. */
 const char *side_name(limbus_side side);
 /* Takes a list with an object for each iris, the better first. Its fields become the result's; of a face, the whole
- * list is in "eyes" too. */
+ * list is in "eyes" too. `path` may be NULL. */
 json_t *result_of_eyes(const char *path, json_t *eyes);
 
 /* Prints such a result, or its failure: as JSON, or as a line for each eye that `print_eye` ends. Releases it. */

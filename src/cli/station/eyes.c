@@ -130,6 +130,9 @@ int command_eyes(int argc, char **argv) {
                                        .children = INPUT_OPTIONS};
     job j = {.in = inputs_new()};
     argp_parse(&PARSER, argc, argv, 0, NULL, &j);
+    if (!j.in.settings.finder) /* here the model that matters is the finder */
+        j.in.settings.finder = j.in.settings.segmenter;
+    j.in.settings.segmenter = NULL;
     if (limbus_engine_open(&j.in.settings, &j.engine)) {
         j.exit_status = report_error(NULL);
     } else if (j.camera) {
