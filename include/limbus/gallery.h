@@ -178,6 +178,10 @@ typedef struct {
  * failure: its result is undecided. Matches reach the audit log within a second. */
 limbus_status limbus_gallery_identify(limbus_gallery *gallery, const limbus_sample *probes, int count,
                                       limbus_identification *results);
+/* Its two halves, for a camera that probes frame after frame and logs only the outcome. */
+limbus_status limbus_gallery_search(limbus_gallery *gallery, const limbus_sample *probes, int count,
+                                    limbus_identification *results);
+limbus_status limbus_gallery_log_match(limbus_gallery *gallery, int64_t id);
 /* Is this the person of that name? At the engine's threshold, with that person as the one candidate. */
 limbus_status limbus_gallery_verify(limbus_gallery *gallery, const char *name, const limbus_sample *probe,
                                     limbus_identification *result);

@@ -1,7 +1,8 @@
 #include "base/file.h"
 
+#include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
+#include <link.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,4 +59,16 @@ limbus_status file_write(const char *path, const void *data, size_t size) {
     set_last_error("cannot write %s: %s", path, strerror(errno));
     remove(draft);
     return LIMBUS_FILE_ERROR;
+}
+
+limbus_status path_beside_code(const char *name, char path[PATH_MAX]) {
+    static const char OWN_DATA = 0;
+    Dl_info about;
+    struct link_map *holder = NULL;
+    dladdr1(&OWN_DATA, &about, (void **)&holder, RTLD_DL_LINKMAP);
+    if (!realpath(holder && holder->l_name[0] ? holder->l_name : "/proc/self/exe", path))
+        return FAIL(LIMBUS_FILE_ERROR, "cannot find the folder of Limbus: %s", strerror(errno));
+    char *file = strrchr(path, '/') + 1;
+    snprintf(file, (size_t)(path + PATH_MAX - file), "%s", name);
+    return LIMBUS_OK;
 }

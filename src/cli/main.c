@@ -1,9 +1,9 @@
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/maths.h"
 #include "base/status.h"
 #include "cli/common/command.h"
@@ -39,12 +39,11 @@ static void print_usage(FILE *to) {
 
 /* The other programs lie beside this one. */
 static int start(const char *program, char **argv) {
-    char own[PATH_MAX] = "./", path[PATH_MAX + 32];
-    if (realpath("/proc/self/exe", own)) {
-        snprintf(path, sizeof path, "%.*s/%s", (int)(strrchr(own, '/') - own), own, program);
+    char path[PATH_MAX];
+    if (path_beside_code(program, path) == LIMBUS_OK)
         execv(path, argv);
-    }
-    set_last_error("'%s' needs %s in the same folder as limbus: %s", argv[1], program, strerror(errno));
+    set_last_error("'%s' needs the program and package %s, in the folder of limbus: %s", argv[1], program,
+                   strerror(errno));
     return report_error(NULL);
 }
 
