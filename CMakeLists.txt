@@ -12,11 +12,14 @@ add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math -f
 
 find_package(PkgConfig REQUIRED)
 find_package(OpenMP REQUIRED)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-find_library(CSV csv REQUIRED)
+set(LIMBUS_PARTS "command;station;lab;cuda;postgres;mpi" CACHE STRING "What to build beside the library")
+if(command IN_LIST LIMBUS_PARTS)
+    pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+    find_library(CSV csv REQUIRED)
+endif()
 include_directories(include src)
 
-foreach(part kernels library command station lab cuda postgres mpi install)
+foreach(part kernels library ${LIMBUS_PARTS} python install)
     include(cmake/${part}.cmake OPTIONAL)
 endforeach()
 
