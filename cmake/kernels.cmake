@@ -11,4 +11,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
     add_kernels(avx2 -mavx2 -mfma -mpopcnt)
     add_kernels(avx512 -mavx512f -mavx512bw -mavx512vl -mavx512dq -mavx512bitalg -mavx512vpopcntdq -mavx512vbmi
                 -mavx512vnni -mfma -mpopcnt)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+    add_kernels(dotprod -march=armv8.2-a+dotprod)
 endif()

@@ -1,6 +1,7 @@
 #include "base/cpu.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/status.h"
 
@@ -13,12 +14,19 @@ bool isa_runs_here(instruction_set isa) {
                __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512bitalg") && __builtin_cpu_supports("avx512vpopcntdq") &&
                __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vnni");
+#elif defined(__aarch64__)
+    if (isa == ISA_DOTPROD)
+        return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
 #endif
     return isa <= ISA_VECTOR;
 }
 
 const char *isa_name(instruction_set isa) {
-    static const char *const NAMES[ISA_COUNT] = {"scalar", "vector", "avx2", "avx512"};
+#ifdef __aarch64__
+    static const char *const NAMES[] = {"scalar", "vector", "dotprod"};
+#else
+    static const char *const NAMES[] = {"scalar", "vector", "avx2", "avx512"};
+#endif
     return NAMES[isa];
 }
 

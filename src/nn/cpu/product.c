@@ -18,13 +18,6 @@ void nn_product_scalar(const nn_product *p) {
 }
 
 nn_product_kernel *nn_product_for(instruction_set isa) {
-    static nn_product_kernel *const KERNELS[ISA_COUNT] = {
-        nn_product_scalar,
-        nn_product_vector,
-#ifdef __x86_64__
-        nn_product_avx2,
-        nn_product_avx512,
-#endif
-    };
+    static nn_product_kernel *const KERNELS[ISA_COUNT] = {FOR_EACH_ISA(nn_product)};
     return KERNELS[isa];
 }

@@ -25,6 +25,6 @@ typedef struct {
 
 typedef void nn_product_kernel(const nn_product *product);
 
-nn_product_kernel nn_product_scalar, nn_product_vector, nn_product_avx2, nn_product_avx512;
+nn_product_kernel FOR_EACH_ISA(nn_product);
 
 nn_product_kernel *nn_product_for(instruction_set isa);
