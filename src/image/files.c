@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/status.h"
 #include "image/image.h"
+#include "image/record.h"
 
 enum { SHORTEST_HEADER = 12 }; /* Leptonica reads this much to tell the format */
 
@@ -95,10 +95,13 @@ limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *
         return FAIL(LIMBUS_BAD_IMAGE, "the file is empty");
     if (size > LIMBUS_MAX_IMAGE_BYTES)
         return FAIL(LIMBUS_TOO_LARGE, "the file is over the limit of %d MiB", LIMBUS_MAX_IMAGE_BYTES >> 20);
+    if (limbus_is_record(bytes, size))
+        return record_decode_best(bytes, size, image);
     prepare_leptonica();
     int format = IFF_UNKNOWN, width = 0, height = 0, bits = 0, channels = 0;
     if (size < SHORTEST_HEADER || findFileFormatBuffer(bytes, &format))
-        return FAIL(LIMBUS_BAD_IMAGE, "the file is not a PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP image");
+        return FAIL(LIMBUS_BAD_IMAGE,
+                    "the file is not a PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP image, nor an ISO record");
     if (pixReadHeaderMem(bytes, size, NULL, &width, &height, &bits, &channels, NULL))
         return FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged%s",
                     format == IFF_BMP ? ", or a BMP with compression or bit fields, which is not supported" : "");
@@ -127,13 +130,15 @@ limbus_status limbus_image_read(const char *path, limbus_image *image) {
 
 bool may_be_video(const char *path) {
     struct stat about;
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size < SHORTEST_HEADER ||
-        access(path, R_OK) != 0)
+    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "rbe") : NULL;
+    if (!file)
         return false;
+    uint8_t header[SHORTEST_HEADER];
+    const bool whole = fread(header, sizeof header, 1, file) == 1;
+    fclose(file);
     prepare_leptonica();
     int format = IFF_UNKNOWN;
-    findFileFormat(path, &format);
-    return format == IFF_UNKNOWN;
+    return whole && !limbus_is_record(header, sizeof header) && findFileFormatBuffer(header, &format);
 }
 
 PIX *image_to_pix(const limbus_image *image) {
