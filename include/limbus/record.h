@@ -6,7 +6,7 @@
 #ifndef LIMBUS_RECORD_H
 #define LIMBUS_RECORD_H
 
-#include "limbus/limbus.h"
+#include "limbus.h"
 
 #ifdef __cplusplus
 extern "C" {

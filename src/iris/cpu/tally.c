@@ -23,13 +23,6 @@ void tally_scalar(const iris_code *a, const iris_code *b, tally *counts) {
 }
 
 tally_kernel *tally_for(instruction_set isa) {
-    static tally_kernel *const KERNELS[ISA_COUNT] = {
-        tally_scalar,
-        tally_vector,
-#ifdef __x86_64__
-        tally_avx2,
-        tally_avx512,
-#endif
-    };
+    static tally_kernel *const KERNELS[ISA_COUNT] = {FOR_EACH_ISA(tally)};
     return KERNELS[isa];
 }

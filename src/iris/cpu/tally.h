@@ -20,6 +20,6 @@ typedef struct {
 
 typedef void tally_kernel(const iris_code *a, const iris_code *b, tally *counts);
 
-tally_kernel tally_scalar, tally_vector, tally_avx2, tally_avx512;
+tally_kernel FOR_EACH_ISA(tally);
 
 tally_kernel *tally_for(instruction_set isa);
