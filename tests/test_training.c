@@ -1,4 +1,4 @@
-/* Gradients by finite differences, the optimisers, and the training loop's promises. */
+/* The losses' gradients, the optimisers, and the training loop's promises. */
 #include "support.h"
 
 #include <omp.h>
@@ -7,51 +7,9 @@
 #include "lab/architectures.h"
 #include "lab/contrast.h"
 #include "lab/maps.h"
-#include "lab/tape.h"
 #include "lab/trainer.h"
 
 static const dataset RENDERED = {.sources = {{.kind = SOURCE_RENDERED, .share = 1}}, .count = 1};
-
-static double weighted_output(tape *t, const float *weights, size_t count) {
-    tape_forward(t);
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += (double)weights[i] * t->values[t->graph->count - 1][i];
-    return sum;
-}
-
-TEST(weight_gradients_match_finite_differences) {
-    enum { SAMPLES = 3 };
-    nn_graph graph = graph_of_every_operator();
-    const size_t in = SAMPLES * nn_size(graph.nodes[0].shape), out = SAMPLES * nn_size(nn_output_shape(&graph));
-    float *input = random_floats(in, 1), *pull = random_floats(out, 2);
-    tape t;
-    assert_ok(tape_new(&graph, SAMPLES, isa_best(), &t));
-    memcpy(t.values[0], input, in * sizeof(float));
-    for (int pass = 0; pass < 2; pass++) { /* the second shows that nothing is left over from the first */
-        tape_forward(&t);
-        memcpy(t.gradients[graph.count - 1], pull, out * sizeof(float));
-        tape_backward(&t);
-    }
-    for (const nn_node *node = graph.nodes; node < graph.nodes + graph.count; node++) {
-        const size_t trained = node->op == NN_BATCH_NORM ? node->weight_count / 2 : node->weight_count;
-        double error = 0, size = 0.5; /* summed over a layer, since a step may cross a ReLU's corner */
-        for (size_t i = node->weights; i < node->weights + trained; i += 1 + trained / 60) {
-            const float weight = graph.weights[i], step = 1e-3f;
-            graph.weights[i] = weight + step;
-            const double above = weighted_output(&t, pull, out);
-            graph.weights[i] = weight - step;
-            const double slope = (above - weighted_output(&t, pull, out)) / (2 * step);
-            graph.weights[i] = weight;
-            error += fabs(slope - t.weight_gradients[i]);
-            size += fabs(slope);
-        }
-        assert_near(error / size, 0, node->window.bias && size < 1 ? 0.2 : 0.02);
-    }
-    free(input), free(pull);
-    tape_free(&t);
-    nn_graph_free(&graph);
-}
 
 /* Along the gradient itself, where a single output's effect would drown in rounding. */
 static void check_loss_gradient(objective goal, nn_shape in, nn_shape out, int count, float step) {
@@ -165,7 +123,6 @@ TEST(threads_and_interruptions_do_not_change_the_result) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(weight_gradients_match_finite_differences),
         cmocka_unit_test(loss_gradients_match_finite_differences),
         cmocka_unit_test(an_unlabelled_map_gets_no_gradient),
         cmocka_unit_test(every_optimiser_learns),

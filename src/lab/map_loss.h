@@ -10,3 +10,5 @@ static inline size_t map_label_floats(nn_shape output) {
 
 /* The number of maps must be a power of two, and a sample's size a multiple of 64. */
 float map_loss(const shard *s, const float *outputs, float *gradients);
+/* The same for an output of 2 or 4 softmax classes. lab/map_maths.h defines both. */
+float class_loss(const shard *s, const float *outputs, float *gradients);

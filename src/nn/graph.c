@@ -199,10 +199,31 @@ int nn_sole_consumer(const nn_graph *graph, int node, nn_op op) {
     return NN_NONE;
 }
 
+void nn_import_kernel(nn_graph *graph, int node, stored_numbers numbers) {
+    const nn_node *conv = &graph->nodes[node];
+    const size_t taps = (size_t)conv->window.kernel * conv->window.kernel, channels = conv->shape.channels;
+    const size_t inputs = graph->nodes[conv->input].shape.channels;
+    const size_t per_channel = conv->op == NN_CONV ? inputs * taps : taps;
+    const size_t per_input = conv->op == NN_CONV ? taps : channels * taps;
+    float *weights = graph->weights + conv->weights;
+    for (size_t i = 0; i < inputs; i++)
+        for (size_t tap = 0; tap < taps; tap++)
+            for (size_t c = 0; c < channels; c++)
+                weights[(tap * inputs + i) * channels + c] =
+                    stored_number(numbers, c * per_channel + i * per_input + tap);
+}
+
 size_t nn_parameter_count(const nn_graph *graph) {
     size_t total = 0;
     for (int i = 0; i < graph->count; i++)
         total += graph->nodes[i].weight_count;
+    return total;
+}
+
+size_t nn_trained_count(const nn_graph *graph) {
+    size_t total = 0;
+    for (const nn_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        total += node->op == NN_BATCH_NORM ? node->weight_count / 2 : node->weight_count;
     return total;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/half.h"
 #include "limbus/limbus.h"
 
 #ifdef __cplusplus
@@ -104,7 +105,12 @@ int nn_dropout(nn_graph *graph, int input, float rate);
 
 /* The node that alone reads `node`, if it is an `op`; else NN_NONE. */
 int nn_sole_consumer(const nn_graph *graph, int node, nn_op op);
+/* Sets a kernel from ONNX's and PyTorch's order: [channel][input channel][row][column], with the first two exchanged
+ * for a transposed convolution. */
+void nn_import_kernel(nn_graph *graph, int node, stored_numbers numbers);
 size_t nn_parameter_count(const nn_graph *graph);
+/* The same, less batch norm's statistics. */
+size_t nn_trained_count(const nn_graph *graph);
 size_t nn_multiply_adds(const nn_graph *graph);
 void nn_graph_free(nn_graph *graph);
 

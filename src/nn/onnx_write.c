@@ -6,7 +6,7 @@
 #include "nn/onnx.h"
 #include "onnx.pb-c.h"
 
-enum { IR_VERSION = 7, OPSET = 13, MAX_CONSTANTS = 4, MAX_ATTRIBUTES = 3, NAME_SIZE = 24 };
+enum { IR_VERSION = 7, OPSET = 13, MAX_CONSTANTS = 4, MAX_ATTRIBUTES = 4, NAME_SIZE = 24 };
 
 /* A node's message, and all that it points to. */
 typedef struct {
@@ -68,56 +68,110 @@ static void add_equal_integers(node_message *m, char *name, int value, size_t co
     attribute->n_ints = count;
 }
 
-/* ONNX orders a kernel [channel][input channel][row][column]; `reordered` receives it. */
-static void describe_conv(const nn_graph *graph, const nn_node *node, float *reordered, node_message *m) {
-    const float *weights = graph->weights + node->weights;
-    const int side = node->window.kernel, input_channels = graph->nodes[node->input].shape.channels;
-    const int64_t dims[] = {node->shape.channels, input_channels, side, side};
-    size_t count = 0;
-    for (int c = 0; c < node->shape.channels; c++)
-        for (int i = 0; i < input_channels; i++)
-            for (int tap = 0; tap < side * side; tap++)
-                reordered[count++] = weights[((size_t)tap * input_channels + i) * node->shape.channels + c];
-    add_constant(m, reordered, dims, 4);
-    if (node->window.bias)
-        add_constant(m, weights + count, dims, 1);
-    add_equal_integers(m, "kernel_shape", side, 2);
-    add_equal_integers(m, "strides", node->window.stride, 2);
-    add_equal_integers(m, "pads", node->window.pad, 4);
+static void add_integer(node_message *m, char *name, int value) {
+    add_attribute(m, name, ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INT)->i = value;
 }
 
-static void describe_node(const nn_graph *graph, int index, float *reordered, node_message *messages) {
-    static char *const OPERATORS[] = {
-        [NN_CONV] = "Conv",       [NN_BATCH_NORM] = "BatchNormalization", [NN_RELU] = "Relu", [NN_ADD] = "Add",
-        [NN_UPSAMPLE] = "Resize", [NN_PIXEL_SHUFFLE] = "DepthToSpace"};
-    static const float DOUBLING[] = {1, 1, 2, 2};
-    const nn_node *node = &graph->nodes[index];
-    node_message *m = &messages[index];
+static void add_window(node_message *m, nn_window window) {
+    add_equal_integers(m, "kernel_shape", window.kernel, 2);
+    add_equal_integers(m, "strides", window.stride, 2);
+    add_equal_integers(m, "pads", window.pad, 4);
+}
+
+static void start_node(node_message *m, char *type, char *input) {
     onnx__node_proto__init(&m->node);
-    snprintf(m->name, NAME_SIZE, index + 1 == graph->count ? "output" : "t%d", index);
     m->output = m->name;
-    m->node.op_type = OPERATORS[node->op];
+    m->node.op_type = type;
     m->node.output = &m->output;
     m->node.n_output = 1;
     m->node.input = m->inputs;
     m->node.attribute = m->attribute_list;
-    m->inputs[m->node.n_input++] = messages[node->input].name;
+    m->inputs[m->node.n_input++] = input;
+}
+
+/* `reordered` receives the kernel, in the order that nn_import_kernel undoes. */
+static void describe_conv(const nn_graph *graph, const nn_node *node, float *reordered, node_message *m) {
+    const float *weights = graph->weights + node->weights;
+    const bool transposed = node->op == NN_CONV_TRANSPOSE;
+    const nn_shape in = graph->nodes[node->input].shape;
+    const int64_t side = node->window.kernel, channels = node->shape.channels;
+    const int64_t dims[] = {transposed ? in.channels : channels, transposed ? channels : in.channels, side, side};
+    size_t count = 0;
+    for (int64_t outer = 0; outer < dims[0]; outer++)
+        for (int64_t inner = 0; inner < dims[1]; inner++)
+            for (int64_t tap = 0; tap < side * side; tap++)
+                reordered[count++] = weights[tap * in.channels * channels +
+                                             (transposed ? outer * channels + inner : inner * channels + outer)];
+    add_constant(m, reordered, dims, 4);
+    if (node->window.bias)
+        add_constant(m, weights + count, &channels, 1);
+    add_window(m, node->window);
+    const int unpadded = (in.height - 1) * node->window.stride + node->window.kernel - 2 * node->window.pad;
+    if (transposed)
+        add_equal_integers(m, "output_padding", node->shape.height - unpadded, 2);
+}
+
+/* Narrows a convolution's kernel where it lies, and makes `cast` the operator that widens it again. Returns false,
+ * having done nothing, if a weight is too large. */
+static bool halve_kernel(node_message *conv, node_message *cast) {
+    Onnx__TensorProto *kernel = &conv->constants[0].tensor;
+    const stored_numbers floats = {kernel->raw_data.data, sizeof(float)};
+    const size_t count = kernel->raw_data.len / sizeof(float);
+    for (size_t i = 0; i < count; i++)
+        if (fabsf(stored_number(floats, i)) > HALF_MAX)
+            return false;
+    for (size_t i = 0; i < count; i++) {
+        const uint16_t half = half_from_float(stored_number(floats, i));
+        memcpy(kernel->raw_data.data + i * sizeof half, &half, sizeof half);
+    }
+    kernel->raw_data.len /= 2;
+    kernel->data_type = ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16;
+    snprintf(cast->name, NAME_SIZE, "%.12s_kernel", conv->name);
+    start_node(cast, "Cast", kernel->name);
+    add_integer(cast, "to", ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT);
+    conv->inputs[1] = cast->name;
+    return true;
+}
+
+static void describe_node(const nn_graph *graph, int index, float *reordered, node_message *messages) {
+    static char *const OPERATORS[] = {
+        [NN_CONV] = "Conv",        [NN_BATCH_NORM] = "BatchNormalization",
+        [NN_RELU] = "Relu",        [NN_ADD] = "Add",
+        [NN_UPSAMPLE] = "Resize",  [NN_PIXEL_SHUFFLE] = "DepthToSpace",
+        [NN_MAX_POOL] = "MaxPool", [NN_AVERAGE_POOL] = "AveragePool",
+        [NN_CONCAT] = "Concat",    [NN_CONV_TRANSPOSE] = "ConvTranspose",
+        [NN_DROPOUT] = "Dropout",
+    };
+    static const float DOUBLING[] = {1, 1, 2, 2};
+    const nn_node *node = &graph->nodes[index];
+    node_message *m = &messages[index];
+    snprintf(m->name, NAME_SIZE, index + 1 == graph->count ? "output" : "t%d", index);
+    start_node(m, OPERATORS[node->op], messages[node->input].name);
+    if (node->other != NN_NONE)
+        m->inputs[m->node.n_input++] = messages[node->other].name;
     const int64_t channels = node->shape.channels;
-    if (node->op == NN_CONV) {
+    if (nn_has_kernel(node)) {
         describe_conv(graph, node, reordered + node->weights, m);
     } else if (node->op == NN_BATCH_NORM) {
         for (int part = 0; part < 4; part++)
             add_constant(m, graph->weights + node->weights + part * channels, &channels, 1);
         add_attribute(m, "epsilon", ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__FLOAT)->f = node->epsilon;
-    } else if (node->op == NN_ADD) {
-        m->inputs[m->node.n_input++] = messages[node->other].name;
+    } else if (node->op == NN_CONCAT) {
+        add_integer(m, "axis", 1);
+    } else if (node->op == NN_MAX_POOL) {
+        add_window(m, node->window);
+    } else if (node->op == NN_AVERAGE_POOL) {
+        add_window(m, node->window);
+        add_integer(m, "count_include_pad", 1);
+    } else if (node->op == NN_DROPOUT) {
+        add_constant(m, &node->rate, &channels, 0);
     } else if (node->op == NN_UPSAMPLE) {
         m->inputs[m->node.n_input++] = ""; /* no region of interest */
         add_constant(m, DOUBLING, &(int64_t){4}, 1);
         add_attribute(m, "mode", ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__STRING)->s =
             (ProtobufCBinaryData){strlen("linear"), (uint8_t *)"linear"};
     } else if (node->op == NN_PIXEL_SHUFFLE) {
-        add_attribute(m, "blocksize", ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INT)->i = node->window.stride;
+        add_integer(m, "blocksize", node->window.stride);
     }
 }
 
@@ -160,17 +214,20 @@ static void pack_model(Onnx__GraphProto *graph, byte_buffer *bytes) {
         bytes->size = onnx__model_proto__pack(&model, bytes->data);
 }
 
-limbus_status onnx_encode(const nn_graph *graph, byte_buffer *bytes) {
+static limbus_status encode(const nn_graph *graph, bool half, byte_buffer *bytes) {
     *bytes = (byte_buffer){0};
-    node_message *messages = calloc(graph->count, sizeof *messages);
+    node_message *messages = calloc(2 * (size_t)graph->count, sizeof *messages); /* then any casts */
     float *reordered = malloc((graph->weight_count + 1) * sizeof *reordered);
     Onnx__GraphProto message = ONNX__GRAPH_PROTO__INIT;
-    message.node = calloc(graph->count, sizeof(void *));
+    message.node = calloc(2 * (size_t)graph->count, sizeof(void *));
     message.initializer = calloc((size_t)graph->count * MAX_CONSTANTS, sizeof(void *));
     if (messages && reordered && message.node && message.initializer) {
         snprintf(messages[0].name, NAME_SIZE, "input");
         for (int i = 1; i < graph->count; i++) {
             describe_node(graph, i, reordered, messages);
+            node_message *cast = &messages[graph->count + i];
+            if (half && nn_has_kernel(&graph->nodes[i]) && halve_kernel(&messages[i], cast))
+                message.node[message.n_node++] = &cast->node;
             message.node[message.n_node++] = &messages[i].node;
             for (int k = 0; k < messages[i].constant_count; k++)
                 message.initializer[message.n_initializer++] = &messages[i].constants[k].tensor;
@@ -186,6 +243,14 @@ limbus_status onnx_encode(const nn_graph *graph, byte_buffer *bytes) {
     free(message.node);
     free(message.initializer);
     return bytes->data ? LIMBUS_OK : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+}
+
+limbus_status onnx_encode(const nn_graph *graph, byte_buffer *bytes) {
+    return encode(graph, false, bytes);
+}
+
+limbus_status onnx_encode_half(const nn_graph *graph, byte_buffer *bytes) {
+    return encode(graph, true, bytes);
 }
 
 limbus_status onnx_save(const nn_graph *graph, const char *path) {
