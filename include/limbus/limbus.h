@@ -80,10 +80,14 @@ typedef struct {
     ptrdiff_t stride; /* bytes from one row to the next */
 } limbus_image;
 
-/* Decode PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP, upright by any EXIF orientation of a JPEG. */
+/* Decode PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP, upright by any EXIF orientation. */
 limbus_status limbus_image_read(const char *path, limbus_image *image);
 limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *image);
-/* Releases an image that one of the two calls above filled, and empties it. */
+/* Reduces a camera's 10 to 16 bits as a file's are: by the least power of two that leaves 99% of the pixels in range.
+ * `stride` is in bytes. */
+limbus_status limbus_image_from_16_bits(const uint16_t *levels, int width, int height, ptrdiff_t stride,
+                                        limbus_image *image);
+/* Releases an image that one of the calls above filled, and empties it. */
 void limbus_image_free(limbus_image *image);
 
 /* ---- Engine and workspace ---- */
@@ -98,6 +102,10 @@ typedef struct {
     const char *instruction_set; /* "scalar", "vector", "avx2" or "avx512"; NULL for the best that runs here */
     float threshold;             /* distances up to this match; the default is for 1 false match in a million */
     float least_iris_radius;     /* in pixels, for an image to be fit to enrol; 45 by default */
+    /* How circles come from the segmenter's mask: "mass", "lms", "hough" or "mixed". With NULL, a segmenter that marks
+     * whole discs gives contours of its own, and any other gets "mixed". */
+    const char *circles;
+    const char *device; /* where the networks run: "cpu", or NULL for that */
 } limbus_settings;
 
 limbus_settings limbus_default_settings(void);
@@ -176,6 +184,10 @@ enum { LIMBUS_MASK_USABLE = 255, LIMBUS_MASK_COVERED = 128 /* iris between the l
 
 /* Fills the caller's `mask`, of the segmented image's size, with the values above and 0. */
 limbus_status limbus_draw_mask(const limbus_irises *found, const limbus_image *mask);
+/* A PNG for people to judge a segmentation by: the boundaries and the mask on the image, above each unwrapped iris.
+ * Release `*png` with free. */
+limbus_status limbus_draw_overlay(limbus_workspace *workspace, const limbus_image *image, const limbus_irises *found,
+                                  uint8_t **png, size_t *size);
 
 /* ---- Templates ---- */
 

@@ -2,11 +2,12 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "cli/common/inputs.h"
+#include "cli/common/results.h"
+#include "cli/common/specimen.h"
 
 typedef struct {
-    limbus_sample sample;
-    limbus_status status;             /* of making the sample; if it is not LIMBUS_OK, there is none */
+    specimen specimen;
+    limbus_status status;             /* of making the specimen; if it is not LIMBUS_OK, there is none */
     limbus_status flaw;               /* that status, or why none of its eyes can decide */
     char message[ERROR_MESSAGE_SIZE]; /* of the flaw */
     char *cell;                       /* the path as a CSV cell */
@@ -16,15 +17,13 @@ typedef struct {
     inputs in;
     bool all;
     subject *subjects;
-    limbus_engine *engine;
+    matcher matcher;
 } job;
-
-static const char *const DECISIONS[] = {
-    [LIMBUS_UNDECIDED] = "undecided", [LIMBUS_MATCH] = "match", [LIMBUS_NO_MATCH] = "no_match"};
 
 static const struct argp_option OPTIONS[] = {
     {"all", 'a', 0, 0, "Compare every pair, and print CSV: a,b,distance,decision", 0},
-    {"threshold", 't', "DISTANCE", 0, "Distances up to this match (default: for 1 false match in a million)", 0},
+    THRESHOLD_OPTION,
+    CLASSIC_OPTION,
     {0},
 };
 
@@ -35,7 +34,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     else if (key == 'a')
         j->all = true;
     else if (key == 't')
-        j->in.settings.threshold = (float)parse_number(state, text, 0, 0.5);
+        parse_threshold(state, text, &j->in);
+    else if (key == 'k')
+        j->in.classic = true;
     else if (key == ARGP_KEY_END && (j->all ? j->in.count == 0 : j->in.count != 2))
         argp_error(state, "give two images, or --all and any number");
     else if (key == ARGP_KEY_END && j->all && j->in.json)
@@ -50,7 +51,10 @@ static limbus_status encode_one(void *context, limbus_workspace *workspace, int 
     job *j = context;
     limbus_image image;
     TRY(limbus_image_read(j->in.paths[index], &image));
-    const limbus_status status = limbus_make_sample(workspace, &image, &j->subjects[index].sample);
+    limbus_irises found;
+    limbus_status status = limbus_segment(workspace, &image, &found);
+    if (!status)
+        status = specimen_make(&j->matcher, workspace, &image, &found, &j->subjects[index].specimen);
     limbus_image_free(&image);
     return status;
 }
@@ -60,20 +64,15 @@ static void note_outcome(void *context, int index, limbus_status status, json_t 
     job *j = context;
     subject *s = &j->subjects[index];
     s->status = status;
-    s->flaw = status ? status : limbus_template_check(&s->sample.eyes[0]);
-    if (s->flaw && s->sample.count == 2)
-        s->flaw = limbus_template_check(&s->sample.eyes[1]);
+    s->flaw = status ? status : specimen_check(&s->specimen);
     if (s->flaw)
         snprintf(s->message, sizeof s->message, "%s", limbus_last_error());
     if (s->flaw && j->all)
         report_error(j->in.paths[index]);
 }
 
-/* Returns whether there is a distance. */
 static bool compare_subjects(const job *j, int a, int b, limbus_comparison *c) {
-    const subject *first = &j->subjects[a], *second = &j->subjects[b];
-    *c = (limbus_comparison){.reason = first->status ? first->status : second->status};
-    return !c->reason && limbus_compare_samples(j->engine, &first->sample, &second->sample, c) == LIMBUS_OK;
+    return compare_specimens(&j->matcher, &j->subjects[a].specimen, &j->subjects[b].specimen, c);
 }
 
 static void write_pairs_of(const job *j, int a, FILE *lines) {
@@ -81,8 +80,8 @@ static void write_pairs_of(const job *j, int a, FILE *lines) {
         limbus_comparison c;
         char distance[16] = "";
         if (compare_subjects(j, a, b, &c)) /* as an integer: printing a float takes as long as comparing */
-            snprintf(distance, sizeof distance, "0.%05d", (int)(c.distance * 1e5f + 0.5f));
-        fprintf(lines, "%s,%s,%s,%s\n", j->subjects[a].cell, j->subjects[b].cell, distance, DECISIONS[c.decision]);
+            snprintf(distance, sizeof distance, "0.%05d", distance_in_steps(c.distance));
+        fprintf(lines, "%s,%s,%s,%s\n", j->subjects[a].cell, j->subjects[b].cell, distance, decision_name(c.decision));
     }
 }
 
@@ -113,21 +112,20 @@ static int compare_two(const job *j) {
     const limbus_status reason = image ? j->subjects[blamed].flaw : c.reason;
     const char *message = image ? j->subjects[blamed].message : limbus_status_message(reason);
     if (j->in.json) {
-        print_json(
-            json_pack("{s:o, s:o, s:o?, s:s, s:o?, s:o?, s:o, s:o*, s:o*}", "a", json_text(j->in.paths[0]), "b",
-                      json_text(j->in.paths[1]), "distance", measured ? json_rounded(c.distance) : NULL, "decision",
-                      DECISIONS[c.decision], "rotation_deg", measured ? json_rounded(c.rotation_deg) : NULL, "overlap",
-                      measured ? json_rounded(c.overlap) : NULL, "threshold", json_rounded(j->in.settings.threshold),
-                      "image", image ? json_text(image) : NULL, worst_exit == EXIT_ERROR ? "error" : "reason",
-                      reason ? error_json(reason, message) : NULL));
+        json_t *result = json_pack("{s:o, s:o}", "a", json_text(j->in.paths[0]), "b", json_text(j->in.paths[1]));
+        json_object_update_new(result, comparison_json(&c, measured, j->matcher.threshold));
+        json_object_update_new(result, json_pack("{s:o*, s:o*}", "image", image ? json_text(image) : NULL,
+                                                 worst_exit == EXIT_ERROR ? "error" : "reason",
+                                                 reason ? error_json(reason, message) : NULL));
+        print_json(result);
     } else if (worst_exit == EXIT_ERROR) {
         set_last_error("%s", message);
         report_error(image);
     } else if (reason) {
         printf("undecided: %s%s%s\n", image ? image : "", image ? ": " : "", message);
     } else {
-        printf("%s: distance %.3f (threshold %.3f), rotation %.1f degrees, overlap %.0f%%\n", DECISIONS[c.decision],
-               c.distance, j->in.settings.threshold, c.rotation_deg, 100 * c.overlap);
+        printf("%s: distance %.3f (threshold %.3f), rotation %.1f degrees, overlap %.0f%%\n", decision_name(c.decision),
+               c.distance, j->matcher.threshold, c.rotation_deg, 100 * c.overlap);
     }
     if (reason)
         return worse_exit(EXIT_OK, reason);
@@ -146,16 +144,18 @@ int command_compare(int argc, char **argv) {
     argp_parse(&PARSER, argc, argv, 0, NULL, &j);
     j.subjects = or_exit(calloc(j.in.count, sizeof *j.subjects));
     int exit_status;
-    if (limbus_engine_open(&j.in.settings, &j.engine)) {
+    if (matcher_open(&j.in, &j.matcher)) {
         exit_status = report_error(NULL);
     } else {
-        run_batch(&j.in, j.engine, encode_one, note_outcome, &j);
+        run_batch(&j.in, j.matcher.engine, encode_one, note_outcome, &j);
         exit_status = j.all ? compare_all(&j) : compare_two(&j);
     }
-    for (int i = 0; i < j.in.count; i++)
+    for (int i = 0; i < j.in.count; i++) {
+        specimen_free(&j.subjects[i].specimen);
         free(j.subjects[i].cell);
+    }
     free(j.subjects);
-    limbus_engine_close(j.engine);
+    matcher_close(&j.matcher);
     inputs_free(&j.in);
     return exit_status;
 }

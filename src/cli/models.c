@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "cli/common/command.h"
 #include "iris/models.h"
+#include "nn/onnx.h"
 
 typedef struct {
     const char *words[3];
@@ -32,7 +33,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
 
 static limbus_status list_models(bool json) {
     if (!json)
-        printf("%-20s %9s %14s\n", "name", "weights", "multiply-adds");
+        printf("%-23s %9s %14s\n", "name", "weights", "multiply-adds");
     for (const builtin_model *model = BUILTIN_MODELS; model->name; model++) {
         nn_graph graph;
         uint64_t id;
@@ -47,7 +48,7 @@ static limbus_status list_models(bool json) {
             print_json(json_pack("{s:s, s:s, s:I, s:I, s:b}", "name", model->name, "id", hexadecimal, "weights",
                                  weights, "multiply_adds", work, "default", is_default));
         else
-            printf("%-20s %9lld %14lld%s\n", model->name, weights, work, is_default ? "  default" : "");
+            printf("%-23s %9lld %14lld%s\n", model->name, weights, work, is_default ? "  default" : "");
         nn_graph_free(&graph);
     }
     return LIMBUS_OK;
@@ -57,7 +58,13 @@ static limbus_status export_model(const char *name, const char *path) {
     const builtin_model *model = builtin_model_named(NULL, name);
     if (!model)
         return FAIL(LIMBUS_BAD_ARGUMENT, "there is no model '%s'; 'limbus models' lists them", name);
-    return file_write(path, model->onnx, model->end - model->onnx);
+    if (model->onnx) /* the very bytes, because templates name their encoder by a hash of them */
+        return file_write(path, model->onnx, model->end - model->onnx);
+    nn_graph graph; /* a large model is kept in half precision, and widened here */
+    TRY(model_load(NULL, name, &graph, NULL));
+    const limbus_status status = onnx_save(&graph, path);
+    nn_graph_free(&graph);
+    return status;
 }
 
 int command_models(int argc, char **argv) {

@@ -1,16 +1,19 @@
 #include "iris/engine.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "iris/classic.h"
 #include "iris/match.h"
+#include "iris/whole_view.h"
 
 limbus_settings limbus_default_settings(void) {
     return (limbus_settings){.threshold = DEFAULT_THRESHOLD, .least_iris_radius = 45};
 }
 
-static limbus_status check_shapes(model_role role, const char *name, const nn_graph *graph) {
+static limbus_status check_shapes(model_role role, const char *name, const nn_graph *graph, bool *whole_view) {
     static const nn_shape SHAPES[ROLE_COUNT][2] = {
         {{FINDER_HEIGHT, FINDER_WIDTH, 1}, {FINDER_HEIGHT, FINDER_WIDTH, FINDER_MAPS}},
         {{LOCATOR_HEIGHT, LOCATOR_WIDTH, 1}, {LOCATOR_HEIGHT, LOCATOR_WIDTH, 1}},
@@ -23,6 +26,9 @@ static limbus_status check_shapes(model_role role, const char *name, const nn_gr
         given.channels = max_int(given.channels, CODE_PLANES); /* fewer planes will do */
     if (nn_same_shape(graph->nodes[0].shape, in) && nn_same_shape(given, out))
         return LIMBUS_OK;
+    *whole_view = role == ROLE_FINDER || role == ROLE_SEGMENTER;
+    if (*whole_view)
+        return check_whole_view(role, name, graph);
     return FAIL(LIMBUS_BAD_MODEL, "%s cannot be the %s, which takes 1x%dx%d and gives %dx%dx%d", name, role_name(role),
                 in.height, in.width, out.channels, out.height, out.width);
 }
@@ -32,6 +38,10 @@ static limbus_status configure(limbus_engine *engine, const limbus_settings *set
         return FAIL(LIMBUS_BAD_ARGUMENT, "the threshold must be between 0 and 0.5");
     if (!builtin_model_named(settings->model_set, role_name(ROLE_LOCATOR)))
         return FAIL(LIMBUS_BAD_ARGUMENT, "this build has no model set '%s'", settings->model_set);
+    if (settings->device && strcmp(settings->device, "cpu") != 0)
+        return FAIL(LIMBUS_NO_DEVICE, "no GPU found for the device '%s': this version runs on the CPU",
+                    settings->device);
+    TRY(circle_finder_named(settings->circles, &engine->circles));
     instruction_set isa;
     TRY(isa_choose(settings->instruction_set, &isa));
     engine->tally = tally_for(isa);
@@ -40,11 +50,16 @@ static limbus_status configure(limbus_engine *engine, const limbus_settings *set
     const char *chosen[ROLE_COUNT] = {settings->finder, settings->locator, settings->segmenter, settings->encoder};
     for (model_role role = 0; role < ROLE_COUNT; role++) {
         const char *name = chosen[role] ? chosen[role] : role_name(role);
+        const builtin_model *builtin = builtin_model_for(settings->model_set, name, role);
+        if (builtin)
+            name = builtin->name;
         nn_graph graph;
         TRY(model_load(settings->model_set, name, &graph, role == ROLE_ENCODER ? &engine->encoder_id : NULL));
-        limbus_status status = check_shapes(role, name, &graph);
+        limbus_status status = check_shapes(role, name, &graph, &engine->whole_view[role]);
         if (!status)
             status = nn_plan_make(&graph, isa, &engine->plans[role]);
+        if (!status && role == ROLE_ENCODER)
+            status = classic_plan_filters(&graph, isa, &engine->classic_filters);
         nn_graph_free(&graph);
         TRY(status);
     }
@@ -68,13 +83,15 @@ limbus_status limbus_engine_open(const limbus_settings *settings, limbus_engine 
 void limbus_engine_close(limbus_engine *engine) {
     for (int role = 0; engine && role < ROLE_COUNT; role++)
         nn_plan_free(&engine->plans[role]);
+    if (engine)
+        nn_plan_free(&engine->classic_filters);
     free(engine);
 }
 
 limbus_status limbus_workspace_open(const limbus_engine *engine, limbus_workspace **workspace) {
     if (!engine || !workspace)
         return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
-    size_t arena_floats = 0;
+    size_t arena_floats = engine->classic_filters.arena_floats;
     for (int role = 0; role < ROLE_COUNT; role++)
         if (engine->plans[role].arena_floats > arena_floats)
             arena_floats = engine->plans[role].arena_floats;
@@ -95,8 +112,16 @@ void limbus_workspace_close(limbus_workspace *workspace) {
     free(workspace);
 }
 
+void frame_input(limbus_workspace *workspace, const limbus_image *image, window view, int channels) {
+    float *input = workspace->arena;
+    standardise(input, view.width, view.height, resample(&workspace->resampler, image, view, input));
+    for (int i = view.width * view.height - 1; channels > 1 && i >= 0; i--) /* backwards, so as to spread in place */
+        for (int channel = channels - 1; channel >= 0; channel--)
+            input[i * channels + channel] = input[i];
+}
+
 const float *run_on_window(limbus_workspace *workspace, model_role role, const limbus_image *image, window view) {
-    standardise(workspace->arena, view.width, view.height,
-                resample(&workspace->resampler, image, view, workspace->arena));
-    return nn_plan_run(&workspace->engine->plans[role], workspace->arena);
+    const nn_plan *plan = &workspace->engine->plans[role];
+    frame_input(workspace, image, view, plan->input.channels);
+    return nn_plan_run(plan, workspace->arena);
 }

@@ -1,6 +1,7 @@
 /* The insides of the public engine and workspace. */
 #pragma once
 
+#include "iris/circles.h"
 #include "iris/cpu/tally.h"
 #include "iris/locate.h"
 #include "iris/models.h"
@@ -9,6 +10,9 @@
 
 struct limbus_engine {
     nn_plan plans[ROLE_COUNT];
+    bool whole_view[ROLE_COUNT]; /* the network is of that kind in networks.h */
+    circle_finder circles;
+    nn_plan classic_filters; /* the encoder at every pixel, if it is a bank of filters; else zero */
     uint64_t encoder_id;
     tally_kernel *tally;
     float threshold, least_iris_radius;
@@ -19,9 +23,13 @@ struct limbus_workspace {
     float *arena; /* shared by the networks: each overwrites what the one before left */
     resampler resampler;
     blob_finder blobs;
+    region_finder regions;
+    float eye_discs[FINDER_WIDTH * FINDER_HEIGHT]; /* a whole-view finder's logits */
     sheet sheet;
     limbus_irises irises; /* for calls that segment on the way to something else */
 };
 
+/* Fills the start of the arena with a network's input: the standardised window, in each of `channels`. */
+void frame_input(limbus_workspace *workspace, const limbus_image *image, window view, int channels);
 /* Runs a network that gives maps on a window of its input's size. The maps last until the next run. */
 const float *run_on_window(limbus_workspace *workspace, model_role role, const limbus_image *image, window view);

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "iris/engine.h"
+#include "iris/whole_view.h"
 
 /* Logits of a disc's peak. An iris in it vouches for a faint disc. Shut eyes must convince by themselves, and a lone
  * one the most; real faces score 14 or more. */
@@ -68,18 +69,36 @@ static void look_closer(limbus_workspace *workspace, const limbus_image *image, 
     }
 }
 
-void find_eyes(limbus_workspace *workspace, const limbus_image *image, limbus_eyes *found, limbus_circle irises[2]) {
-    const window view = window_fitting(image, FINDER_WIDTH, FINDER_HEIGHT);
-    const float *maps = run_on_window(workspace, ROLE_FINDER, image, view);
-    blob discs[FINDER_MAPS][MAX_BLOBS];
-    int counts[FINDER_MAPS];
+/* A whole-view finder marks both eyes alike, so any of its discs may be either. */
+static void find_discs(limbus_workspace *workspace, const limbus_image *image, window view,
+                       blob discs[FINDER_MAPS][MAX_BLOBS], int counts[FINDER_MAPS]) {
+    const bool whole_view = workspace->engine->whole_view[ROLE_FINDER];
+    const float *maps =
+        whole_view ? mark_eye_discs(workspace, image, view) : run_on_window(workspace, ROLE_FINDER, image, view);
     for (int map = 0; map < FINDER_MAPS; map++) {
-        const plane logits = {maps + map, FINDER_WIDTH, FINDER_HEIGHT, FINDER_MAPS};
+        const plane logits = {whole_view ? maps : maps + map, FINDER_WIDTH, FINDER_HEIGHT,
+                              whole_view ? 1 : FINDER_MAPS};
         counts[map] = find_blobs(&workspace->blobs, logits, 1.2f, discs[map]);
     }
+}
+
+void find_eyes(limbus_workspace *workspace, const limbus_image *image, limbus_eyes *found, limbus_circle irises[2]) {
+    const window view = window_fitting(image, FINDER_WIDTH, FINDER_HEIGHT);
+    blob discs[FINDER_MAPS][MAX_BLOBS];
+    int counts[FINDER_MAPS];
+    find_discs(workspace, image, view, discs, counts);
     const float peak = choose_eyes(view, discs, counts, found);
-    for (int i = 0; i < found->count; i++)
-        look_closer(workspace, image, &found->eyes[i], found->count == 1, &irises[i]);
+    for (int i = 0; i < found->count; i++) {
+        limbus_eye *eye = &found->eyes[i];
+        const limbus_eye disc = *eye;
+        look_closer(workspace, image, eye, found->count == 1, &irises[i]);
+        if (!workspace->engine->whole_view[ROLE_FINDER])
+            continue;
+        eye->x = disc.x; /* as in the paper: the disc's centroid */
+        eye->y = disc.y;
+        if (found->count == 1) /* the unseen eye is beyond the nearer edge */
+            eye->side = disc.x < (float)image->width / 2 ? LIMBUS_LEFT : LIMBUS_RIGHT;
+    }
     measure_span(found);
     if (!found->eyes[0].open && !found->eyes[1].open && peak < (found->count == 2 ? SHUT_PAIR_PEAK : SHUT_LONE_PEAK))
         *found = (limbus_eyes){0};

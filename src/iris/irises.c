@@ -1,8 +1,10 @@
 #include "iris/irises.h"
 
 #include "base/status.h"
+#include "iris/engine.h"
 #include "iris/find.h"
 #include "iris/segment.h"
+#include "iris/whole_view.h"
 
 static float usable_pixels(const limbus_segmentation *s) {
     int count = 0;
@@ -11,13 +13,27 @@ static float usable_pixels(const limbus_segmentation *s) {
     return (float)count * square(s->maps.scale);
 }
 
+static bool segment_guess(limbus_workspace *workspace, const limbus_image *image, limbus_circle guess,
+                          limbus_segmentation *s) {
+    const limbus_engine *engine = workspace->engine;
+    if (engine->whole_view[ROLE_SEGMENTER])
+        return segment_whole_near(workspace, image, guess, s);
+    return segment_near(workspace, image, guess, s) &&
+           (!engine->circles || find_circles(engine->circles, &workspace->regions, image, NULL, s));
+}
+
+/* There is no room beside the iris for the other eye, even a child's. */
+static bool is_close_up(const limbus_image *image, limbus_circle iris) {
+    return max_float(iris.x, (float)image->width - iris.x) < 8 * iris.r;
+}
+
 limbus_status segment_eyes(limbus_workspace *workspace, const limbus_image *image, const limbus_eyes *eyes,
                            const limbus_circle guesses[2], limbus_irises *found) {
     found->count = 0;
     limbus_status advice = eyes->count ? LIMBUS_OPEN_EYES : LIMBUS_NO_IRIS;
     for (int i = 0; i < eyes->count; i++) {
         const bool too_small = IRIS_RADIUS_PER_SPAN * eyes->eyes[i].span < 1.3f * LEAST_SEGMENTED_RADIUS;
-        if (eyes->eyes[i].open && segment_near(workspace, image, guesses[i], &found->irises[found->count]))
+        if (eyes->eyes[i].open && segment_guess(workspace, image, guesses[i], &found->irises[found->count]))
             found->irises[found->count++].eye = eyes->eyes[i];
         else if (too_small || eyes->eyes[i].open)
             advice = too_small ? LIMBUS_COME_CLOSER : LIMBUS_NO_IRIS;
@@ -33,7 +49,7 @@ limbus_status segment_eyes(limbus_workspace *workspace, const limbus_image *imag
 static bool segment_first(limbus_workspace *workspace, const limbus_image *image, const blob *candidates, int count,
                           limbus_irises *found) {
     for (int i = 0; i < count && !found->count; i++)
-        found->count = segment_near(workspace, image, candidates[i].circle, &found->irises[0]);
+        found->count = segment_guess(workspace, image, candidates[i].circle, &found->irises[0]);
     return found->count;
 }
 
@@ -45,15 +61,18 @@ limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *im
     if ((float)min_int(image->width, image->height) < 2 * LEAST_SEGMENTED_RADIUS)
         return FAIL(LIMBUS_NO_IRIS, "no iris found: an image of %d x %d is too small to hold one", image->width,
                     image->height);
+    if (workspace->engine->whole_view[ROLE_SEGMENTER] && segment_whole(workspace, image, &found->irises[0]) &&
+        is_close_up(image, found->irises[0].iris.circle)) {
+        found->count = 1;
+        return LIMBUS_OK;
+    }
     search s = search_start(image);
     window view;
     search_next(&s, &view);
     blob candidates[MAX_BLOBS];
     int count = locate(workspace, image, view, candidates);
 
-    /* The usual case, and the quickest: there is no room beside the iris for the other eye, even a child's. */
-    const limbus_circle first = count ? candidates[0].circle : (limbus_circle){0};
-    const bool close_up = max_float(first.x, (float)image->width - first.x) < 8 * first.r;
+    const bool close_up = count && is_close_up(image, candidates[0].circle); /* the usual case, and the quickest */
     if (close_up && segment_first(workspace, image, candidates, count, found))
         return LIMBUS_OK;
 

@@ -21,6 +21,13 @@ const builtin_model *builtin_model_named(const char *set, const char *name) {
     return NULL;
 }
 
+const builtin_model *builtin_model_for(const char *set, const char *name, model_role role) {
+    char for_eyes[64];
+    snprintf(for_eyes, sizeof for_eyes, "%s-eyes", name);
+    const builtin_model *finder = role == ROLE_FINDER ? builtin_model_named(set, for_eyes) : NULL;
+    return finder ? finder : builtin_model_named(set, strcmp(name, "default") == 0 ? role_name(role) : name);
+}
+
 static limbus_status decode(const uint8_t *onnx, size_t size, nn_graph *graph, uint64_t *id) {
     if (id)
         *id = hash_bytes(onnx, size);
@@ -30,12 +37,18 @@ static limbus_status decode(const uint8_t *onnx, size_t size, nn_graph *graph, u
 limbus_status model_load(const char *set, const char *name, nn_graph *graph, uint64_t *id) {
     *graph = (nn_graph){0};
     const builtin_model *model = builtin_model_named(set, name);
-    if (model)
+    if (model && model->onnx)
         return decode(model->onnx, model->end - model->onnx, graph, id);
+    char beside[PATH_MAX];
+    if (model)
+        TRY(path_beside_code(model->file, beside));
     byte_buffer file;
-    limbus_status status = file_read(name, ONNX_MAX_BYTES, &file);
+    limbus_status status = file_read(model ? beside : name, ONNX_MAX_BYTES, &file);
+    if (status && model)
+        return FAIL(status, "the model '%s' needs %s: %s", name, beside, limbus_last_error());
     if (status)
-        return FAIL(status, "'%s' is not a built-in model; %s", name, limbus_last_error());
+        return FAIL(status, "'%s' is not a model of the set '%s'; %s", name, set ? set : DEFAULT_MODEL_SET,
+                    limbus_last_error());
     status = decode(file.data, file.size, graph, id);
     free(file.data);
     return status ? FAIL(status, "%s: %s", name, limbus_last_error()) : LIMBUS_OK;

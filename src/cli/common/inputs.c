@@ -12,6 +12,8 @@
 
 enum {
     KEY_MODEL = 256,
+    KEY_PRESET,
+    KEY_CIRCLES,
     KEY_MODEL_SET,
     KEY_FINDER,
     KEY_LOCATOR,
@@ -24,9 +26,11 @@ enum {
 
 static const struct argp_option OPTIONS[] = {
     {"json", KEY_JSON, 0, 0, "Print one JSON object a line", 0},
-    {"model", KEY_MODEL, "NAME|FILE", 0, "The segmenter: a built-in one or an ONNX file", 1},
-    {"finder", KEY_FINDER, "NAME|FILE", 0, "The eye finder, likewise", 1},
-    {"locator", KEY_LOCATOR, "NAME|FILE", 0, "The locator, likewise", 1},
+    {"model", KEY_MODEL, "NAME|FILE", 0, "The segmenter: segdensenet, densenet10, ccnet, unet-xxs or an ONNX file", 1},
+    {"preset", KEY_PRESET, "NAME", 0, "A paper's whole pipeline, by the name of its segmenter", 1},
+    {"circles", KEY_CIRCLES, "METHOD", 0, "Find the circles in the mask by: mass, lms, hough or mixed", 1},
+    {"finder", KEY_FINDER, "NAME|FILE", 0, "The eye finder: ccnet, unet-xxs or an ONNX file", 1},
+    {"locator", KEY_LOCATOR, "NAME|FILE", 0, "The locator: a built-in one or an ONNX file", 1},
     {"encoder", KEY_ENCODER, "NAME|FILE", 0, "The encoder, likewise", 1},
     {"model-set", KEY_MODEL_SET, "SET", 0, "The built-in models to start from: research or open", 1},
     {"device", KEY_DEVICE, "cpu", 0, "Where to compute; this version has only the CPU", 2},
@@ -35,6 +39,48 @@ static const struct argp_option OPTIONS[] = {
     {0},
 };
 
+typedef struct {
+    const char *segmenter, *finder, *circles;
+} preset;
+
+static const preset PRESETS[] = {
+    {"segdensenet", NULL, "mixed"},
+    {"densenet10", "unet-xxs", "mass"},
+    {"ccnet", "unet-xxs", "mixed"},
+    {"unet-xxs", "unet-xxs", "mixed"},
+};
+
+static const preset *preset_named(const char *name) {
+    for (int i = 0; name && i < COUNT(PRESETS); i++)
+        if (strcmp(name, PRESETS[i].segmenter) == 0)
+            return &PRESETS[i];
+    return NULL;
+}
+
+void inputs_choose(inputs *in, const char *preset_name, const char *model) {
+    const preset *p = preset_named(preset_name);
+    limbus_settings *s = &in->settings;
+    s->segmenter = model ? model : s->segmenter;
+    if (!p)
+        return;
+    s->segmenter = s->segmenter ? s->segmenter : p->segmenter;
+    s->finder = s->finder ? s->finder : p->finder;
+    s->circles = s->circles ? s->circles : p->circles;
+    s->encoder = s->encoder ? s->encoder : "ica";
+    in->classic = true;
+}
+
+static void add_choice(struct argp_state *state, choices *c, const char *name) {
+    if (c->count == MAX_CHOICES)
+        argp_error(state, "give at most %d models or presets", MAX_CHOICES);
+    else
+        c->names[c->count++] = name;
+}
+
+static const char *last_of(const choices *c) {
+    return c->count ? c->names[c->count - 1] : NULL;
+}
+
 static void add_path(inputs *in, const char *path) {
     if ((in->count & (in->count - 1)) == 0) /* doubles at each power of two */
         in->paths = or_exit(reallocarray(in->paths, 2 * (size_t)in->count + 1, sizeof *in->paths));
@@ -42,8 +88,8 @@ static void add_path(inputs *in, const char *path) {
 }
 
 static bool has_image_ending(const char *name) {
-    static const char *const ENDINGS[] = {".png",  ".jpg", ".jpeg", ".jp2", ".j2k", ".bmp", ".tif",
-                                          ".tiff", ".pgm", ".ppm",  ".pbm", ".pnm", ".webp"};
+    static const char *const ENDINGS[] = {".png", ".jpg", ".jpeg", ".jp2", ".j2k",  ".bmp", ".tif", ".tiff",
+                                          ".pgm", ".ppm", ".pbm",  ".pnm", ".webp", ".iso", ".iir"};
     const char *ending = strrchr(name, '.');
     for (int i = 0; ending && i < COUNT(ENDINGS); i++)
         if (strcasecmp(ending, ENDINGS[i]) == 0)
@@ -56,7 +102,7 @@ static int by_name(const FTSENT **a, const FTSENT **b) {
 }
 
 /* A folder that cannot be read is kept as an input, so that it is reported in its turn. */
-static void add_folder(inputs *in, char *folder) {
+void inputs_add_folder(inputs *in, char *folder) {
     const int before = in->count;
     FTS *walk = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     for (FTSENT *entry; walk && (entry = fts_read(walk));) {
@@ -80,7 +126,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         in->json = true;
         break;
     case KEY_MODEL:
-        in->settings.segmenter = text;
+        add_choice(state, &in->models, text);
+        break;
+    case KEY_PRESET:
+        if (!preset_named(text) && strcmp(text, "default") != 0)
+            argp_error(state, "there is no preset '%s'; choose segdensenet, densenet10, ccnet, unet-xxs or default",
+                       text);
+        add_choice(state, &in->presets, text);
+        break;
+    case KEY_CIRCLES:
+        in->settings.circles = text;
         break;
     case KEY_FINDER:
         in->settings.finder = text;
@@ -101,12 +156,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         omp_set_num_threads(parse_integer(state, text, 1, MAX_THREADS));
         break;
     case KEY_DEVICE:
-        if (strcmp(text, "cpu") != 0)
-            argp_failure(state, EXIT_ERROR, 0, "no GPU found for '--device %s': this version runs on the CPU", text);
+        in->settings.device = text;
+        break;
+    case ARGP_KEY_END:
+        if (!in->side_by_side)
+            inputs_choose(in, last_of(&in->presets), last_of(&in->models));
         break;
     case ARGP_KEY_ARG:
         if (stat(text, &about) == 0 && S_ISDIR(about.st_mode))
-            add_folder(in, text);
+            inputs_add_folder(in, text);
         else
             add_path(in, text);
         break;
@@ -121,6 +179,11 @@ const struct argp_child INPUT_OPTIONS[] = {{.argp = &PARSER}, {0}};
 
 void parse_least_radius(struct argp_state *state, const char *text, inputs *in) {
     in->settings.least_iris_radius = (float)parse_number(state, text, 0, LIMBUS_MAX_IMAGE_SIDE);
+}
+
+void parse_threshold(struct argp_state *state, const char *text, inputs *in) {
+    in->settings.threshold = (float)parse_number(state, text, 0, 0.5);
+    in->threshold_given = true;
 }
 
 inputs inputs_new(void) {

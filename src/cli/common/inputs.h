@@ -4,8 +4,20 @@
 #include "cli/common/command.h"
 #include "limbus/capture.h"
 
+enum { MAX_CHOICES = 8 };
+
+/* The values of an option that may be repeated. */
+typedef struct {
+    const char *names[MAX_CHOICES];
+    int count;
+} choices;
+
 typedef struct {
     limbus_settings settings;
+    bool classic, threshold_given; /* see specimen.h */
+    /* Parsing ends by putting the last of each into the settings, unless the command runs them `side_by_side`. */
+    choices presets, models;
+    bool side_by_side;
     char **paths; /* with folders replaced by the images in them */
     int count;
     bool json;
@@ -19,8 +31,18 @@ extern const struct argp_child INPUT_OPTIONS[];
     { "least-radius", 'r', "PX", 0, "The least iris radius that is fit to enrol (default 45)", 0 }
 #define CAMERA_OPTION                                                                                                  \
     { "camera", 'c', "SOURCE", 0, "pi, jetson, a device such as /dev/video0, or a GStreamer pipeline", 0 }
+#define THRESHOLD_OPTION                                                                                               \
+    { "threshold", 't', "DISTANCE", 0, "Distances up to this match (default: for 1 false match in a million)", 0 }
+#define CLASSIC_OPTION                                                                                                 \
+    { "classic", 'k', 0, 0, "Use the full 7x64x512 BSIF code and its plain matcher, as every preset does", 0 }
 
 void parse_least_radius(struct argp_state *state, const char *text, inputs *in);
+void parse_threshold(struct argp_state *state, const char *text, inputs *in);
+
+/* Sets the segmenter, then fills from a preset what no option has set. Either may be NULL. */
+void inputs_choose(inputs *in, const char *preset_name, const char *model);
+/* Adds the images in and below a folder, in order of name; or the folder itself, if there are none. */
+void inputs_add_folder(inputs *in, char *folder);
 
 inputs inputs_new(void);
 void inputs_free(inputs *in);

@@ -55,3 +55,14 @@ json_t *qualities_json(const limbus_irises *found, const limbus_quality qualitie
     }
     return eyes;
 }
+
+const char *decision_name(limbus_decision decision) {
+    return decision == LIMBUS_MATCH ? "match" : decision == LIMBUS_NO_MATCH ? "no_match" : "undecided";
+}
+
+json_t *comparison_json(const limbus_comparison *c, bool measured, float threshold) {
+    return json_pack("{s:o?, s:s, s:o?, s:o?, s:o}", "distance", measured ? json_rounded(c->distance) : NULL,
+                     "decision", decision_name(c->decision), "rotation_deg",
+                     measured ? json_rounded(c->rotation_deg) : NULL, "overlap",
+                     measured ? json_rounded(c->overlap) : NULL, "threshold", json_rounded(threshold));
+}
