@@ -1,14 +1,7 @@
 /* Gradient steps. Weight decay is decoupled, and applies to convolution kernels only. */
 #pragma once
 
-#include "nn/graph.h"
-
-typedef enum {
-    OPTIMISER_ADAMW,
-    OPTIMISER_SGD,  /* with momentum 0.9 */
-    OPTIMISER_MUON, /* orthogonalised momentum for the inner kernels, AdamW for the rest */
-    OPTIMISER_COUNT
-} optimiser_kind;
+#include "lab/update_rules.h"
 
 typedef struct {
     optimiser_kind kind;

@@ -8,129 +8,66 @@
 #include "base/status.h"
 #include "image/image.h"
 #include "lab/checkpoint.h"
-#include "lab/tape.h"
-#include "nn/cpu/layers.h"
+#include "lab/descent.h"
 #include "nn/plan.h"
 
 enum { CHECKPOINT_SECONDS = 30, VALIDATION_SAMPLES = 1024, PREVIEW_WIDTH = 1536, PREVIEW_HEIGHT = 1024 };
 
-typedef struct {
-    tape tape;
-    shard shard;
-    float loss;
-} worker;
-
-typedef struct {
-    const recipe *recipe;
-    const objective *goal;
-    nn_graph *graph;
-    worker *workers; /* one for each shard of a batch */
-    int worker_count;
-    optimiser optimiser;
-} session;
-
-static limbus_status session_open(const recipe *r, const objective *goal, nn_graph *graph, session *s) {
-    *s = (session){r, goal, graph, calloc(r->batch / r->shard, sizeof(worker)), 0, {0}};
-    if (!s->workers)
-        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
-    while (s->worker_count < r->batch / r->shard) {
-        worker *w = &s->workers[s->worker_count++];
-        TRY(tape_new(graph, r->shard, isa_best(), &w->tape));
-        w->shard = (shard){r->shard,
-                           graph->nodes[0].shape,
-                           nn_output_shape(graph),
-                           w->tape.values[0],
-                           floats_new(r->shard * goal->label_floats),
-                           {0},
-                           {0}};
-        if (!w->shard.labels)
-            return FAIL_PLAIN(LIMBUS_NO_MEMORY);
-        TRY(canvas_new(w->shard.input.width, w->shard.input.height, &w->shard.canvas));
-        TRY(canvas_new(w->shard.input.width, w->shard.input.height, &w->shard.patch));
-    }
-    return optimiser_new(graph, r->optimiser, (float)r->weight_decay, &s->optimiser);
-}
-
-static void session_close(session *s) {
-    for (worker *w = s->workers; w < s->workers + s->worker_count; w++) {
-        tape_free(&w->tape);
-        free(w->shard.labels);
-        canvas_free(&w->shard.canvas);
-        canvas_free(&w->shard.patch);
-    }
-    free(s->workers);
-    optimiser_free(&s->optimiser);
-}
-
-/* A short warm-up, then a straight line down to zero. */
-static float rate_at(const recipe *r, int64_t step) {
-    const float done = ((float)step + 0.5f) * (float)r->batch / (float)r->samples;
-    return (float)r->rate * min_float(done / 0.02f, 1 - done);
-}
-
-static float take_step(session *s) {
-    const int last = s->graph->count - 1;
-    const int64_t step = s->optimiser.steps;
-#pragma omp parallel for schedule(dynamic)
-    for (int i = 0; i < s->worker_count; i++) {
-        worker *w = &s->workers[i];
-        rng random = random_stream(s->recipe->seed, step * s->worker_count + i);
-        s->goal->draw(s->goal->data, false, &random, &w->shard);
-        tape_forward(&w->tape);
-        w->loss = s->goal->loss(&w->shard, w->tape.values[last], w->tape.gradients[last]);
-        tape_backward(&w->tape);
-    }
-    float *gradients = s->workers[0].tape.weight_gradients, loss = s->workers[0].loss;
-    for (int i = 1; i < s->worker_count; i++) {
-        nn_run_add(gradients, s->workers[i].tape.weight_gradients, s->graph->weight_count, gradients);
-        loss += s->workers[i].loss;
-    }
-    const float share = 1 / (float)s->worker_count;
-    for (size_t i = 0; i < s->graph->weight_count; i++)
-        gradients[i] *= share;
-    optimiser_step(&s->optimiser, s->graph, gradients, rate_at(s->recipe, step));
-    return loss * share;
-}
-
-/* The loss of the network as it will be run, on held-out examples; always the same ones. */
-static limbus_status validate(session *s, float *loss) {
-    nn_plan plan;
-    TRY(nn_plan_make(s->graph, isa_best(), &plan));
-    float *arena = floats_new(plan.arena_floats);
-    worker *w = s->workers;
-    const size_t in = nn_size(plan.input), out = nn_size(plan.output);
-    const int last = s->graph->count - 1;
-    const int rounds = max_int(min_int(VALIDATION_SAMPLES, s->recipe->samples / 4) / w->shard.count, 1);
-    *loss = 0;
-    for (int round = 0; arena && round < rounds; round++) {
+static limbus_status validate_round(const session *s, const nn_plan *plan, int round, float *loss) {
+    const size_t in = nn_size(plan->input), out = nn_size(plan->output);
+    shard samples;
+    float *arena = floats_new(plan->arena_floats), *outputs = floats_new(2 * out * s->recipe->shard);
+    limbus_status status = shard_new(s, &samples);
+    if (!status && (!arena || !outputs))
+        status = FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    if (!status) {
         rng random = random_stream(UINT64_MAX, round);
-        s->goal->draw(s->goal->data, true, &random, &w->shard);
-        for (int i = 0; i < w->shard.count; i++) {
-            memcpy(arena, w->shard.inputs + i * in, in * sizeof(float));
-            memcpy(w->tape.values[last] + i * out, nn_plan_run(&plan, arena), out * sizeof(float));
+        s->goal->draw(s->goal->data, true, &random, &samples);
+        for (int i = 0; i < samples.count; i++) {
+            memcpy(arena, samples.inputs + i * in, in * sizeof(float));
+            memcpy(outputs + i * out, nn_plan_run(plan, arena), out * sizeof(float));
         }
-        *loss += s->goal->loss(&w->shard, w->tape.values[last], w->tape.gradients[last]) / (float)rounds;
+        *loss = s->goal->loss(&samples, outputs, outputs + samples.count * out);
     }
-    const limbus_status status = arena ? LIMBUS_OK : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    shard_free(&samples);
     free(arena);
-    nn_plan_free(&plan);
+    free(outputs);
     return status;
 }
 
-static limbus_status run(session *s, training_options options, training_result *result) {
+/* The loss of the network as it will be run, on held-out examples; always the same ones. */
+static limbus_status validate(const session *s, float *loss) {
+    nn_plan plan;
+    TRY(nn_plan_make(s->graph, isa_best(), &plan));
+    const int rounds = max_int(min_int(VALIDATION_SAMPLES, s->recipe->samples / 4) / s->recipe->shard, 1);
+    float losses[VALIDATION_SAMPLES] = {0};
+    bool failed = false;
+#pragma omp parallel for schedule(dynamic) reduction(|| : failed)
+    for (int round = 0; round < rounds; round++)
+        failed = validate_round(s, &plan, round, &losses[round]) || failed;
+    nn_plan_free(&plan);
+    *loss = 0;
+    for (int round = 0; round < rounds; round++)
+        *loss += losses[round] / (float)rounds;
+    return failed ? FAIL_PLAIN(LIMBUS_NO_MEMORY) : LIMBUS_OK;
+}
+
+static limbus_status run(session *s, const descent *device, training_options options, training_result *result) {
     const recipe *r = s->recipe;
-    const int steps = r->samples / r->batch;
-    if (options.checkpoint)
-        TRY(checkpoint_resume(options.checkpoint, r->fingerprint, s->graph, &s->optimiser));
+    const int64_t first = s->optimiser.steps, steps = r->samples / r->batch;
     double saved = seconds_now();
-    for (int taken = 1; s->optimiser.steps < steps; taken++) {
-        const float loss = take_step(s);
+    while (s->optimiser.steps < steps) {
+        const int64_t before = s->optimiser.steps;
+        float loss;
+        TRY(device->take_steps(s, steps, &loss));
         if (!isfinite(loss))
             return FAIL(LIMBUS_BAD_ARGUMENT, "training diverged: lower the recipe's rate");
-        result->training_loss = mix(result->training_loss, loss, max_float(1 / (float)taken, 0.01f));
+        const float taken = (float)(s->optimiser.steps - before), remembered = (float)(s->optimiser.steps - first);
+        result->training_loss = mix(result->training_loss, loss, min_float(taken / min_float(remembered, 100), 1));
         const bool stop = options.progress && !options.progress(options.listener, (int)s->optimiser.steps * r->batch,
-                                                                steps * r->batch, result->training_loss);
+                                                                (int)steps * r->batch, result->training_loss);
         if (options.checkpoint && (stop || seconds_now() - saved > CHECKPOINT_SECONDS)) {
+            TRY(device->settle(s));
             TRY(checkpoint_save(options.checkpoint, r->fingerprint, s->graph, &s->optimiser));
             saved = seconds_now();
         }
@@ -138,22 +75,29 @@ static limbus_status run(session *s, training_options options, training_result *
             return LIMBUS_OK;
     }
     result->finished = true;
+    TRY(device->settle(s));
     return validate(s, &result->validation_loss);
 }
 
 limbus_status train(const recipe *r, const objective *goal, training_options options, nn_graph *graph,
                     training_result *result) {
     *result = (training_result){0};
-    session s;
-    limbus_status status = session_open(r, goal, graph, &s);
+    const descent *device;
+    TRY(descent_on(options.device, &device));
+    session s = {.recipe = r, .goal = goal, .graph = graph};
+    TRY(optimiser_new(graph, r->optimiser, (float)r->weight_decay, &s.optimiser));
+    limbus_status status =
+        options.checkpoint ? checkpoint_resume(options.checkpoint, r->fingerprint, graph, &s.optimiser) : LIMBUS_OK;
     if (!status)
-        status = run(&s, options, result);
-    session_close(&s);
+        status = device->open(&s);
+    if (!status)
+        status = run(&s, device, options, result);
+    device->close(&s);
+    optimiser_free(&s.optimiser);
     return status;
 }
 
-static void fill_preview(const session *s, const limbus_image *sheet) {
-    shard *samples = &s->workers[0].shard;
+static void fill_preview(const session *s, shard *samples, const limbus_image *sheet) {
     const nn_shape in = samples->input;
     const int across = sheet->width / in.width;
     rng random = random_stream(s->recipe->seed, 0);
@@ -170,17 +114,18 @@ static void fill_preview(const session *s, const limbus_image *sheet) {
 }
 
 limbus_status preview_samples(const recipe *r, const objective *goal, const nn_graph *graph, const char *path) {
-    session s;
     nn_graph unchanged = *graph;
+    const session s = {.recipe = r, .goal = goal, .graph = &unchanged};
+    shard samples;
     limbus_image sheet = {0};
-    limbus_status status = session_open(r, goal, &unchanged, &s);
+    limbus_status status = shard_new(&s, &samples);
     if (!status)
         status = image_new(PREVIEW_WIDTH, PREVIEW_HEIGHT, &sheet);
     if (!status) {
-        fill_preview(&s, &sheet);
+        fill_preview(&s, &samples, &sheet);
         status = image_write_png(&sheet, path);
     }
     limbus_image_free(&sheet);
-    session_close(&s);
+    shard_free(&samples);
     return status;
 }

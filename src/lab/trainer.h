@@ -1,4 +1,4 @@
-/* The training loop. The result depends on the recipe alone: not on the number of threads, nor on interruptions. */
+/* The training loop. On the CPU, the result depends on the recipe alone: not on threads, nor on interruptions. */
 #pragma once
 
 #include "lab/objective.h"
@@ -9,6 +9,7 @@ typedef struct {
     /* Called after each step with the samples done and a running loss; returns false to stop. May be NULL. */
     bool (*progress)(void *listener, int done, int total, float loss);
     void *listener;
+    const char *device; /* "cpu", "cuda", or NULL for the CPU */
 } training_options;
 
 typedef struct {

@@ -1,0 +1,29 @@
+# The GPU modules: limbus-cuda.so runs networks and searches, on the driver alone; limbus-cuda-train.so needs cuDNN and
+# cuBLAS too.
+
+find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
+option(LIMBUS_CUDA "Build the GPU modules, if nvcc is here" OFF)
+if(NOT LIMBUS_CUDA OR NOT CMAKE_CUDA_COMPILER)
+    return()
+endif()
+
+set(CMAKE_CUDA_ARCHITECTURES "87-real;90" CACHE STRING "Orin, and Hopper or later")
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+enable_language(CUDA)
+find_package(CUDAToolkit 12 REQUIRED)
+
+function(add_gpu_module name)
+    file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+    add_library(${name} MODULE ${sources})
+    set_target_properties(${name} PROPERTIES PREFIX "")
+    # In place of the options for C.
+    set_property(TARGET ${name} PROPERTY COMPILE_OPTIONS --default-stream=per-thread --Werror=all-warnings
+                                                         -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+endfunction()
+
+find_library(CUDNN cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(CUDNN AND lab IN_LIST LIMBUS_PARTS)
+    add_gpu_module(limbus-cuda-train src/cuda/train/*.cu)
+    target_link_libraries(limbus-cuda-train ${CUDNN} CUDA::cublas)
+endif()
