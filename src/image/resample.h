@@ -3,7 +3,7 @@
 
 #include "limbus/limbus.h"
 
-enum { WINDOW_MAX_WIDTH = 256 };
+enum { WINDOW_MAX_WIDTH = 2048 };
 
 /* A grid laid over an image. Its pixel (x, y) is centred on the image's (left + x * scale, top + y * scale). */
 typedef struct {

@@ -4,7 +4,7 @@
 #include "image/resample.h"
 #include "iris/networks.h"
 
-enum { SHEET_SIZE = SHEET_ROWS * SHEET_COLUMNS, CROP_SIDE = WINDOW_MAX_WIDTH };
+enum { SHEET_SIZE = SHEET_ROWS * SHEET_COLUMNS, CROP_SIDE = 256 };
 
 typedef struct {
     float grey[SHEET_ROWS][SHEET_COLUMNS];   /* 0 to 255 */
