@@ -19,13 +19,13 @@ static byte_buffer saved(PIX *pix, int format) {
     return bytes;
 }
 
-static void assert_decodes_to(byte_buffer bytes, const limbus_image *expected, double gain, double tolerance) {
+static void assert_decodes_to(byte_buffer bytes, const limbus_image *expected, double tolerance) {
     limbus_image image;
     assert_ok(limbus_image_decode(bytes.data, bytes.size, &image));
     assert_int_equal(image.width, expected->width);
     assert_int_equal(image.height, expected->height);
     for (int i = 0; i < image.width * image.height; i++)
-        assert_near(image.pixels[i], gain * expected->pixels[i], tolerance);
+        assert_near(image.pixels[i], expected->pixels[i], tolerance);
     limbus_image_free(&image);
 }
 
@@ -35,7 +35,7 @@ TEST(every_format_gives_the_red_channel_and_refuses_half_a_file) {
     PIX *grey = image_to_pix(&original), *black = pixCreate(70, 50, 8), *colour = pixCreateRGBImage(grey, black, black);
     for (int i = 0; i < 2 * COUNT(FORMATS); i++) {
         const byte_buffer bytes = saved(i % 2 ? colour : grey, FORMATS[i / 2]);
-        assert_decodes_to(bytes, &original, 1, i / 2 < 4 ? 0 : 20);
+        assert_decodes_to(bytes, &original, i / 2 < 4 ? 0 : 20);
         assert_int_equal(limbus_image_decode(bytes.data, bytes.size * 2 / 3, &image), LIMBUS_BAD_IMAGE);
         lept_free(bytes.data);
     }
@@ -50,7 +50,7 @@ TEST(twelve_bits_in_a_sixteen_bit_file_fill_the_range) {
         for (int x = 0; x < 70; x++)
             pixSetPixel(deep, x, y, 16 * image_row(&original, y)[x]);
     const byte_buffer bytes = saved(deep, IFF_PNG);
-    assert_decodes_to(bytes, &original, 255.0 / (69 + 3 * 49), 1);
+    assert_decodes_to(bytes, &original, 0);
     lept_free(bytes.data);
     pixDestroy(&deep);
     limbus_image_free(&original);

@@ -1,5 +1,6 @@
 #include "draw/overlay.h"
 
+#include "base/status.h"
 #include "iris/engine.h"
 
 typedef struct {
@@ -57,4 +58,21 @@ PIX *draw_overlay(limbus_workspace *workspace, const limbus_image *image, const 
             }
     }
     return picture;
+}
+
+limbus_status limbus_draw_overlay(limbus_workspace *workspace, const limbus_image *image, const limbus_irises *found,
+                                  uint8_t **png, size_t *size) {
+    if (!workspace || !png || !size)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    TRY(image_check(image));
+    limbus_image mask;
+    byte_buffer bytes = {0};
+    TRY(image_new(image->width, image->height, &mask));
+    limbus_status status = limbus_draw_mask(found, &mask);
+    if (!status)
+        status = pix_encode_png(draw_overlay(workspace, image, found, &mask), &bytes);
+    limbus_image_free(&mask);
+    *png = bytes.data;
+    *size = bytes.size;
+    return status;
 }

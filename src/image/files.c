@@ -1,5 +1,6 @@
 #include "image/files.h"
 
+#include <errno.h>
 #include <libexif/exif-data.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -13,6 +14,8 @@
 #include "image/record.h"
 
 enum { SHORTEST_HEADER = 12 }; /* Leptonica reads this much to tell the format */
+enum { BMP_WIDTH_AT = 18, BMP_HEIGHT_AT = 22 };
+enum { EXIF_MARK_BYTES = 6, EXIF_BYTES_READ = 4096 }; /* the orientation is among the first tags */
 
 static void discard_message(const char *message) {
     (void)message;
@@ -44,9 +47,22 @@ static PIX *read_pix(const uint8_t *bytes, size_t size, bool deep_grey_png) {
     return pix;
 }
 
-/* 1 is upright; 2 to 8 are EXIF's other flips and turns. */
-static int exif_orientation(const uint8_t *bytes, size_t size) {
-    ExifData *exif = exif_data_new_from_data(bytes, (unsigned)size);
+/* libexif finds a JPEG's tags itself. Those of PNG and WebP lie in a chunk, without the mark that it expects. */
+static ExifData *exif_of(const uint8_t *bytes, size_t size, int format) {
+    if (format == IFF_JFIF_JPEG)
+        return exif_data_new_from_data(bytes, (unsigned)size);
+    const bool png = format == IFF_PNG;
+    const uint8_t *chunk = png || format == IFF_WEBP ? memmem(bytes, size, png ? "eXIf" : "EXIF", 4) : NULL;
+    const size_t start = chunk ? (size_t)(chunk - bytes) + (png ? 4 : 8) : size;
+    if (start >= size)
+        return NULL;
+    uint8_t marked[EXIF_MARK_BYTES + EXIF_BYTES_READ] = "Exif";
+    memcpy(marked + EXIF_MARK_BYTES, bytes + start, size - start < EXIF_BYTES_READ ? size - start : EXIF_BYTES_READ);
+    return exif_data_new_from_data(marked, sizeof marked);
+}
+
+/* Takes ownership. 1 is upright; 2 to 8 are EXIF's other flips and turns. */
+static int orientation_in(ExifData *exif) {
     if (!exif)
         return 1;
     const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
@@ -73,18 +89,38 @@ static void reduce_to_grey(PIX **pix) {
         replace(pix, pixRemoveColormap(*pix, REMOVE_CMAP_BASED_ON_SRC));
     if (*pix && pixGetDepth(*pix) == 32)
         replace(pix, pixGetRGBComponent(*pix, COLOR_RED));
-    else if (*pix && pixGetDepth(*pix) == 16)
-        replace(pix, pixMaxDynamicRange(*pix, L_LINEAR_SCALE));
-    else if (*pix)
+    else if (*pix && pixGetDepth(*pix) < 8)
         replace(pix, pixConvertTo8(*pix, 0));
 }
 
-static limbus_status pix_to_image(PIX *pix, limbus_image *image) {
+/* Of 8 or 16 bits. Leptonica packs pixels from the top of each word, and leaves a binary PNM's big-endian. */
+static limbus_status pix_to_image(PIX *pix, bool binary_pnm, limbus_image *image) {
+    if (pixGetDepth(pix) == 16) {
+        (binary_pnm ? pixEndianByteSwap : pixEndianTwoByteSwap)(pix);
+        return limbus_image_from_16_bits((const uint16_t *)pixGetData(pix), pixGetWidth(pix), pixGetHeight(pix),
+                                         (ptrdiff_t)sizeof(l_uint32) * pixGetWpl(pix), image);
+    }
     TRY(image_new(pixGetWidth(pix), pixGetHeight(pix), image));
     pixEndianByteSwap(pix);
     for (int y = 0; y < image->height; y++)
         memcpy(image_row(image, y), pixGetData(pix) + (size_t)y * pixGetWpl(pix), image->width);
     return LIMBUS_OK;
+}
+
+/* Not all that Leptonica reads: it can tell a GIF's size only by decoding it, however large. */
+static bool is_accepted(int format) {
+    return format == IFF_PNG || format == IFF_JFIF_JPEG || format == IFF_JP2 || format == IFF_BMP ||
+           L_FORMAT_IS_TIFF(format) || format == IFF_PNM || format == IFF_WEBP;
+}
+
+/* Leptonica gives no cause, but a failed allocation leaves one in errno. */
+static limbus_status unreadable(int format) {
+    if (errno == ENOMEM)
+        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    return FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged%s",
+                format == IFF_BMP   ? ", or a BMP with compression or bit fields, which is not supported"
+                : format == IFF_PNM ? ", or a PNM whose stated maximum is not 255 or 65535, which is not supported"
+                                    : "");
 }
 
 limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *image) {
@@ -99,20 +135,25 @@ limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *
         return record_decode_best(bytes, size, image);
     prepare_leptonica();
     int format = IFF_UNKNOWN, width = 0, height = 0, bits = 0, channels = 0;
-    if (size < SHORTEST_HEADER || findFileFormatBuffer(bytes, &format))
+    if (size < SHORTEST_HEADER || findFileFormatBuffer(bytes, &format) || !is_accepted(format))
         return FAIL(LIMBUS_BAD_IMAGE,
                     "the file is not a PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP image, nor an ISO record");
-    if (pixReadHeaderMem(bytes, size, NULL, &width, &height, &bits, &channels, NULL))
-        return FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged%s",
-                    format == IFF_BMP ? ", or a BMP with compression or bit fields, which is not supported" : "");
+    errno = 0;
+    if (format == IFF_BMP && size >= BMP_HEIGHT_AT + sizeof height) { /* Leptonica would decode it to tell */
+        memcpy(&width, (const uint8_t *)bytes + BMP_WIDTH_AT, sizeof width);
+        memcpy(&height, (const uint8_t *)bytes + BMP_HEIGHT_AT, sizeof height);
+        height = abs(max_int(height, -INT_MAX)); /* negative if the top row comes first */
+    } else if (pixReadHeaderMem(bytes, size, NULL, &width, &height, &bits, &channels, NULL)) {
+        return unreadable(format);
+    }
     TRY(image_check_size(width, height));
     PIX *pix = read_pix(bytes, size, format == IFF_PNG && bits == 16 && channels == 1);
     if (!pix)
-        return FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged");
+        return unreadable(format);
     reduce_to_grey(&pix);
-    if (format == IFF_JFIF_JPEG)
-        turn_upright(&pix, exif_orientation(bytes, size));
-    const limbus_status status = pix ? pix_to_image(pix, image) : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    turn_upright(&pix, orientation_in(exif_of(bytes, size, format)));
+    const bool binary_pnm = format == IFF_PNM && ((const char *)bytes)[1] >= '4';
+    const limbus_status status = pix ? pix_to_image(pix, binary_pnm, image) : FAIL_PLAIN(LIMBUS_NO_MEMORY);
     pixDestroy(&pix);
     return status;
 }
@@ -152,13 +193,18 @@ PIX *image_to_pix(const limbus_image *image) {
     return pix;
 }
 
-limbus_status pix_write_png(PIX *pix, const char *path) {
-    uint8_t *bytes = NULL;
-    size_t size = 0;
-    const bool encoded = pix && !pixSetZlibCompression(pix, 1) && !pixWriteMemPng(&bytes, &size, pix, 0);
-    const limbus_status status = encoded ? file_write(path, bytes, size) : FAIL_PLAIN(LIMBUS_NO_MEMORY);
-    lept_free(bytes);
+limbus_status pix_encode_png(PIX *pix, byte_buffer *png) {
+    *png = (byte_buffer){0};
+    const bool encoded = pix && !pixSetZlibCompression(pix, 1) && !pixWriteMemPng(&png->data, &png->size, pix, 0);
     pixDestroy(&pix);
+    return encoded ? LIMBUS_OK : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+}
+
+limbus_status pix_write_png(PIX *pix, const char *path) {
+    byte_buffer png;
+    TRY(pix_encode_png(pix, &png));
+    const limbus_status status = file_write(path, png.data, png.size);
+    free(png.data);
     return status;
 }
 

@@ -3,9 +3,10 @@
 
 #include <leptonica/allheaders.h>
 
-#include "limbus/limbus.h"
+#include "base/file.h"
 
 /* An 8-bit copy, or NULL without memory. */
 PIX *image_to_pix(const limbus_image *image);
-/* Takes ownership of `pix`, which may be NULL after a failed allocation. */
+/* Both take ownership of `pix`, which may be NULL after a failed allocation. */
+limbus_status pix_encode_png(PIX *pix, byte_buffer *png);
 limbus_status pix_write_png(PIX *pix, const char *path);
