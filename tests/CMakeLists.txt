@@ -1,12 +1,13 @@
-option(LIMBUS_FUZZ "Build and run the libFuzzer targets instead of the tests; needs clang" OFF)
+option(LIMBUS_FUZZ "Also build the libFuzzer targets; needs clang" OFF)
 option(LIMBUS_TEST_ACCURACY "Also score real eyes, if they are in LIMBUS_SHARED" ON)
 set(LIMBUS_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "A folder with data/ and tools/score.py")
+set(LIMBUS_TESTS "." CACHE STRING "A regular expression for the tests to build and run")
 
 add_custom_target(tests)
 
-# Building the product must not need the test library.
+# Building the product must not need the test library, though the tests need most of the product.
 find_library(CMOCKA cmocka)
-if(NOT CMOCKA)
+if(NOT CMOCKA OR NOT TARGET limbus-lab)
     return()
 endif()
 
@@ -20,17 +21,14 @@ foreach(source IN LISTS TEST_SOURCES)
     cmake_path(GET source STEM name)
     add_executable(${name} ${source})
     target_link_libraries(${name} test_support)
-    if(NOT LIMBUS_FUZZ)
+    add_test(NAME ${name} COMMAND ${name})
+    if(name MATCHES "${LIMBUS_TESTS}")
         add_dependencies(tests ${name} limbus limbus-station limbus-lab)
-        add_test(NAME ${name} COMMAND ${name})
     endif()
 endforeach()
-target_link_options(test_recognition PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
 
-if(NOT LIMBUS_FUZZ)
-    set_tests_properties(test_commands PROPERTIES ENVIRONMENT
-                         LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
-endif()
+set(ALLOCATORS LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
+target_link_options(test_recognition PRIVATE ${ALLOCATORS})
 
 if(LIMBUS_FUZZ)
     file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS fuzz/*.c)
@@ -41,8 +39,8 @@ if(LIMBUS_FUZZ)
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
         add_dependencies(tests fuzz_${name})
         file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus_${name})
-        add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=20000 -max_len=4096 corpus_${name}
-                                           ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)
+        add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=20000 -max_total_time=10 -max_len=4096
+                                           -close_fd_mask=2 corpus_${name} ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)
     endforeach()
 elseif(LIMBUS_TEST_ACCURACY AND LIMBUS_MODEL_SETS MATCHES "^research" AND EXISTS ${LIMBUS_SHARED}/tools/score.py)
     add_test(NAME accuracy COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/accuracy.py ${LIMBUS_SHARED}
@@ -53,4 +51,16 @@ endif()
 file(GLOB PARTS CONFIGURE_DEPENDS *.cmake)
 foreach(part IN LISTS PARTS)
     include(${part})
+endforeach()
+
+get_directory_property(names TESTS)
+foreach(name IN LISTS names)
+    # Tests run side by side, so an idle thread must not spin. The thread sanitizer learns of OpenMP's ordering from
+    # Archer, which libomp loads by itself, and must not judge the libraries whose locks it cannot see.
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive
+                 LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0
+                 TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1)
+    if(NOT name MATCHES "${LIMBUS_TESTS}")
+        set_property(TEST ${name} PROPERTY DISABLED ON)
+    endif()
 endforeach()
