@@ -1,41 +1,67 @@
 # PRESET is one of CMakePresets.json. MODELS=open compiles in the freely licensed models alone.
 PRESET ?= release
 MODELS ?= research;open
+PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 600
 BUILD = build$(if $(filter release,$(PRESET)),,/$(PRESET))
+CONFIGURE = cmake --preset $(PRESET) -DLIMBUS_MODEL_SETS='$(MODELS)' --log-level=WARNING
 VENV = build/venv
+SOURCES = git ls-files '*.c' '*.h' '*.cu' '*.cuh'
 
-.PHONY: all demo test bench fuzz lint format clean
+.PHONY: all demo install package wheel test test-install bench fuzz fuzz-long lint format clean
 all:
 	@scripts/install-packages build
-	cmake --preset $(PRESET) -DLIMBUS_MODEL_SETS='$(MODELS)' --log-level=WARNING
+	$(CONFIGURE)
 	cmake --build $(BUILD)
 
 demo: all
 	@scripts/demo $(BUILD)/limbus $(BUILD)/demo
 
+install: all
+	@scripts/install-packages package
+	cmake --install $(BUILD) --strip --prefix '$(PREFIX)'
+	@[ -n '$(DESTDIR)' ] || [ $$(id -u) != 0 ] || ldconfig
+
+package: all
+	@scripts/install-packages package
+	rm -f $(BUILD)/*.deb
+	cpack --config $(BUILD)/CPackConfig.cmake
+
+wheel:
+	@scripts/install-packages build python
+	scripts/build-wheel build -DLIMBUS_MODEL_SETS='$(MODELS)'
+
 test:
-	@scripts/install-packages build test
-	cmake --preset $(PRESET) -DLIMBUS_MODEL_SETS='$(MODELS)' --log-level=WARNING
+	@scripts/install-packages build python test $(if $(filter threads fuzz,$(PRESET)),check)
+	$(CONFIGURE)
 	cmake --build $(BUILD) --target tests
-	ctest --test-dir $(BUILD) --output-on-failure --parallel $$(nproc)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
+
+test-install: package
+	@scripts/install-packages python check
+	scripts/test-install $(BUILD)
 
 bench: all $(VENV)/ready
 	$(VENV)/bin/python bench/peers.py $(BUILD)
 	$(VENV)/bin/python bench/trackers.py $(BUILD)
 
 fuzz:
-	@scripts/install-packages build test check
 	$(MAKE) test PRESET=fuzz
 
+fuzz-long: fuzz
+	scripts/fuzz build/fuzz/tests tests/fixtures $(FUZZ_SECONDS)
+
 lint: $(VENV)/ready
+	@scripts/install-packages build python test check
 	@scripts/lint
 
 format: $(VENV)/ready
-	clang-format -i $$(git ls-files '*.c' '*.h')
+	@scripts/install-packages check
+	clang-format -i $$($(SOURCES))
 	$(VENV)/bin/ruff format
 
 $(VENV)/ready: scripts/requirements.txt
-	@scripts/install-packages build test check
+	@scripts/install-packages python
 	/usr/bin/python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement $<
 	touch $@
