@@ -10,7 +10,7 @@ add_library(manifest STATIC ${MANIFEST_SOURCES})
 target_link_libraries(manifest PUBLIC core ${CSV})
 
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/common/*.c)
-add_library(command STATIC ${COMMAND_SOURCES} src/draw/overlay.c)
+add_library(command STATIC ${COMMAND_SOURCES})
 target_link_libraries(command PUBLIC manifest PkgConfig::JANSSON)
 
 file(GLOB LIMBUS_SOURCES CONFIGURE_DEPENDS src/cli/*.c)

@@ -96,6 +96,9 @@ limbus_status limbus_gallery_person(limbus_gallery *gallery, int64_t id, limbus_
 limbus_status limbus_gallery_sample(limbus_gallery *gallery, int64_t id, int number, limbus_stored_sample *sample,
                                     limbus_template *code, limbus_image *crop);
 
+/* Records in the audit log that the person's biometrics have left the gallery. */
+limbus_status limbus_gallery_log_export(limbus_gallery *gallery, int64_t id);
+
 /* A page of people, by rising id from the first above `after`. With `containing` not NULL, only those whose name
  * holds that text, in any letter case. The last page has fewer than `capacity`. */
 limbus_status limbus_gallery_list(limbus_gallery *gallery, const char *containing, int64_t after, limbus_person *people,
@@ -196,12 +199,15 @@ typedef struct {
     int64_t number; /* rises with each event */
     int64_t time;   /* seconds since 1970 */
     /* "enroll", "duplicate" (a refused enrolment of this person's eye), "identify" (a match), "verify" (a match),
-     * "reject" (a failed verification), "delete", "export", "import", "reencode", "rotate_key", "add_station" or
+     * "reject" (a failed verification), "delete", "export", "reencode", "rotate_key", "add_station" or
      * "remove_station". */
     char kind[16];
     int64_t person;  /* an id, or 0 */
     int64_t station; /* the id of the station whose key was used */
 } limbus_event;
+
+/* Stores the events that are waiting. Closing does so too, but cannot report a failure. */
+limbus_status limbus_gallery_flush(limbus_gallery *gallery);
 
 /* A page of the log, newest first, from the first event below the number `before` (0 for the newest of all).
  * With `person` not 0, only that person's. */
@@ -231,8 +237,6 @@ typedef struct {
     char name[LIMBUS_NAME_SIZE];
     bool is_this; /* its key opened this gallery */
 } limbus_station;
-
-enum { LIMBUS_MAX_STATIONS = 100000 };
 
 /* Writes a new file, `key_file`, to carry to the station. */
 limbus_status limbus_gallery_add_station(limbus_gallery *gallery, const char *name, const char *key_file);

@@ -8,7 +8,7 @@
 #include "base/status.h"
 #include "cli/common/command.h"
 
-command command_compare, command_segment, command_quality, command_models, command_bench;
+command command_compare, command_segment, command_quality, command_models, command_bench, command_record;
 
 /* Some commands are in other programs, so that the rest load no video or training libraries. */
 static const struct {
@@ -23,6 +23,7 @@ static const struct {
     {"capture", "Keep the best images of each eye from a camera or video", NULL, "limbus-station"},
     {"serve", "Run a station: camera, screen, door and HTTP interface", NULL, "limbus-station"},
     {"calibrate", "Find a camera's working range", NULL, "limbus-lab"},
+    {"record", "List, unpack or write ISO/IEC 19794-6 iris records", command_record, NULL},
     {"models", "List or export the built-in models", command_models, NULL},
     {"bench", "Time the library on this machine", command_bench, NULL},
     {"synth", "Render eyes or a video, with exact labels", NULL, "limbus-lab"},
