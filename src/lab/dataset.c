@@ -103,7 +103,7 @@ static bool inside_outline(const float *xy, float x, float y) {
     return inside;
 }
 
-/* A face labels only the limbus. Its pupil is a guess, for effects to paint on. */
+/* A face labels only the limbus and the lids. Its pupil is a guess, for effects to paint on. */
 static limbus_status read_face_eye(const manifest *m, int row, const limbus_image *face, const char *side, float radius,
                                    example *e, limbus_point *centre) {
     float outline[2 * OUTLINE_POINTS];
@@ -115,10 +115,12 @@ static limbus_status read_face_eye(const manifest *m, int row, const limbus_imag
     const limbus_circle iris = {centre->x - left, centre->y - top, radius}, pupil = {iris.x, iris.y, 0.35f * radius};
     TRY(cut_out(face, (int)left, (int)top, 2 * reach, 2 * reach, &e->photo.image));
     TRY(ring_mask(&e->photo, pupil, iris));
+    TRY(image_new(2 * reach, 2 * reach, &e->photo.opening));
     for (int y = 0; y < 2 * reach; y++)
-        for (int x = 0; x < 2 * reach; x++)
-            if (!inside_outline(outline, left + (float)x, top + (float)y))
-                image_row(&e->photo.mask, y)[x] = 0;
+        for (int x = 0; x < 2 * reach; x++) {
+            image_row(&e->photo.opening, y)[x] = inside_outline(outline, left + (float)x, top + (float)y) ? 255 : 0;
+            image_row(&e->photo.mask, y)[x] &= image_row(&e->photo.opening, y)[x];
+        }
     photo_label(&e->photo, pupil, iris);
     e->labelled = 1u << MAP_LIMBUS;
     return LIMBUS_OK;
@@ -210,7 +212,7 @@ static limbus_status load_source(const char *folder, const char *name, const rec
 }
 
 limbus_status dataset_load(const recipe *r, const char *folder, dataset *data) {
-    *data = (dataset){.count = r->source_count};
+    *data = (dataset){.count = r->source_count, .disease = (float)r->disease};
     double total = 0;
     for (int i = 0; i < data->count; i++)
         total += r->sources[i].share;

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     data_source sources[MAX_SOURCES];
     int count;
+    float disease; /* as the recipe's */
 } dataset;
 
 /* Manifests are found relative to `folder`. */

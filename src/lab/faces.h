@@ -5,4 +5,4 @@
 #include "lab/objective.h"
 
 /* Borrows the dataset. */
-objective finder_objective(const dataset *data);
+objective finder_objective(const dataset *data, nn_shape output);

@@ -17,7 +17,7 @@ static float draw_roll(rng *r) {
     return chance(r, 0.03f) ? uniform(r, 0, TURN) : (chance(r, 0.25f) ? 15 : 6) * DEGREE * bell(r);
 }
 
-static affine stretched_pose(float x, float y, float radius, rng *r) {
+affine stretched_pose(float x, float y, float radius, rng *r) {
     const float stretch = 1 + 0.025f * bell(r), roll = draw_roll(r);
     return affine_then((affine){stretch, 0, 0, 1 / stretch, 0, 0}, eye_pose(x, y, radius, roll, chance(r, 0.5f)));
 }
@@ -39,12 +39,24 @@ static affine segmenter_pose(rng *r) {
     return stretched_pose(x, y, SEGMENTER_RADIUS * expf(error * bell(r)), r);
 }
 
+pixel_box letterbox(const canvas *c, float aspect) {
+    const int side = max_int((int)(((float)c->width - (float)c->height * aspect) / 2 + 0.5f), 0);
+    const int top = max_int((int)(((float)c->height - (float)c->width / aspect) / 2 + 0.5f), 0);
+    return (pixel_box){side, top, c->width - side, c->height - top};
+}
+
 pixel_box frame_bounds(const canvas *c) {
     pixel_box box = {c->width, c->height, 0, 0};
-    for (int y = 0; y < c->height; y++)
-        for (int x = 0; x < c->width; x++)
-            if (c->frame[y * c->width + x] > 0.5f)
-                box = (pixel_box){min_int(box.x0, x), min_int(box.y0, y), max_int(box.x1, x + 1), y + 1};
+    for (int y = 0; y < c->height; y++) {
+        const float *row = c->frame + y * c->width;
+        int from = 0, to = c->width;
+        while (from < to && row[from] <= 0.5f)
+            from++;
+        while (from < to && row[to - 1] <= 0.5f)
+            to--;
+        if (from < to)
+            box = (pixel_box){min_int(box.x0, from), min_int(box.y0, y), max_int(box.x1, to), y + 1};
+    }
     return box;
 }
 
@@ -59,11 +71,16 @@ static pixel_box crop_frame(const canvas *c, pixel_box box, float nearest, rng *
                        min_int(box.x1, (int)x + reach[1 - across]), min_int(box.y1, (int)y + reach[5 - down])};
 }
 
-static void keep_inside(canvas *c, pixel_box box) {
-    for (int y = 0; y < c->height; y++)
-        for (int x = 0; x < c->width; x++)
-            if (x < box.x0 || x >= box.x1 || y < box.y0 || y >= box.y1)
-                c->frame[y * c->width + x] = c->iris[y * c->width + x] = 0;
+static void clear_run(canvas *c, int y, int from, int to) {
+    for (int i = y * c->width + from; i < y * c->width + to; i++)
+        c->frame[i] = c->iris[i] = 0;
+}
+
+void keep_inside(canvas *c, pixel_box box) {
+    for (int y = 0; y < c->height; y++) {
+        clear_run(c, y, 0, y < box.y0 || y >= box.y1 ? c->width : min_int(box.x0, c->width));
+        clear_run(c, y, max_int(box.x1, 0), c->width);
+    }
 }
 
 static bool is_scene(const example *e) {
@@ -80,9 +97,7 @@ void paint_background(const dataset *data, canvas *c, rng *r) {
         paint_clutter(c, r);
 }
 
-/* Decides what lies beyond the picture's frame: nothing, as at an image's edge, or padding, or a background.
- * Returns the part that counts as image. `held` is working memory of the canvas's size. */
-static pixel_box surround(const dataset *data, canvas *c, float *held, rng *r) {
+pixel_box surround(const dataset *data, canvas *c, float *held, rng *r) {
     pixel_box box = frame_bounds(c);
     if (c->radius > 12 && chance(r, 0.2f))
         box = crop_frame(c, box, 0.35f, r);
@@ -153,8 +168,7 @@ static unsigned paint_eye(const example *real, canvas *c, affine pose, bool is_c
 
 static void write_targets(const canvas *c, int maps, unsigned labelled, float *labels) {
     if (maps == 1) {
-        memcpy(labels, c->limbus_disc, c->size * sizeof(float));
-        labels[c->size] = 1;
+        write_foreground(c, c->limbus_disc, maps, 1, labels);
         return;
     }
     for (int i = 0; i < c->size; i++, labels += MAP_COUNT) {
@@ -167,10 +181,28 @@ static void write_targets(const canvas *c, int maps, unsigned labelled, float *l
         labels[map] = (float)(labelled >> map & 1);
 }
 
-void develop_input(const canvas *c, pixel_box box, float *input) {
-    for (int i = 0; i < c->size; i++)
-        input[i] = (float)(int)(255 * clamp(c->grey[i], 0, 1) + 0.5f);
-    standardise(input, c->width, c->height, box);
+VECTORISED void write_foreground(const canvas *c, const float *restrict plane, int maps, float weight,
+                                 float *restrict labels) {
+    const size_t size = c->size;
+    if (maps == 1)
+        memcpy(labels, plane, size * sizeof(float));
+    for (size_t i = 0; maps == 2 && i < size; i++) {
+        labels[2 * i] = 1 - plane[i];
+        labels[2 * i + 1] = plane[i];
+    }
+    labels[maps * size] = 0; /* a background adds nothing to its foreground's loss */
+    labels[maps * size + maps - 1] = weight;
+}
+
+VECTORISED void develop_input(const canvas *c, pixel_box box, int channels, float *input) {
+    const size_t size = c->size;
+    float *levels = channels == 1 ? input : c->scratch;
+#pragma omp simd
+    for (size_t i = 0; i < size; i++)
+        levels[i] = (float)(int)(255 * clamp(c->grey[i], 0, 1) + 0.5f);
+    standardise(levels, c->width, c->height, box);
+    for (size_t i = 0; channels == 3 && i < size; i++)
+        input[3 * i] = input[3 * i + 1] = input[3 * i + 2] = levels[i];
 }
 
 static void draw_samples(const void *data, bool held_out, rng *r, shard *s) {
@@ -188,7 +220,7 @@ static void draw_samples(const void *data, bool held_out, rng *r, shard *s) {
             paint_eyeless(picked, c, pose, r);
         const pixel_box box = surround(data, c, input, r);
         write_targets(c, maps, labelled, s->labels + sample * map_label_floats(s->output));
-        develop_input(c, box, input);
+        develop_input(c, box, 1, input);
     }
 }
 

@@ -7,6 +7,14 @@
 
 typedef enum { TASK_FINDER, TASK_LOCATOR, TASK_SEGMENTER, TASK_ENCODER, TASK_ICA, TASK_COUNT } training_task;
 typedef enum { SOURCE_EYES, SOURCE_FACES, SOURCE_SCENES, SOURCE_RENDERED, SOURCE_CLUTTER, SOURCE_KINDS } source_kind;
+typedef enum {
+    NETWORK_OWN, /* from `channels` */
+    NETWORK_SEGDENSENET,
+    NETWORK_DENSENET10,
+    NETWORK_CCNET,
+    NETWORK_UNET_XXS,
+    NETWORK_COUNT
+} network_kind;
 
 enum { MAX_LEVELS = 8, MAX_SOURCES = 16 };
 
@@ -18,6 +26,10 @@ typedef struct {
 
 typedef struct {
     training_task task;
+    network_kind network;
+    const char *imagenet; /* for SegDenseNet: a safetensors file, or NULL */
+    bool half;            /* write the kernels in half precision */
+    double disease;       /* for whole-view segmenters: the share of eyes given a cataract or the signs of surgery */
     int channels[MAX_LEVELS], levels;
     const char *start_from;    /* a built-in model or an ONNX file to go on training, in place of `channels` */
     int samples, batch, shard; /* a shard is the samples that one thread takes, and that batch norm sees */

@@ -6,12 +6,12 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/status.h"
-#include "image/image.h"
 #include "lab/checkpoint.h"
 #include "lab/descent.h"
 #include "nn/plan.h"
 
-enum { CHECKPOINT_SECONDS = 30, VALIDATION_SAMPLES = 1024, PREVIEW_WIDTH = 1536, PREVIEW_HEIGHT = 1024 };
+enum { CHECKPOINT_SECONDS = 30, VALIDATION_SAMPLES = 1024 };
+static const double VALIDATION_MULTIPLY_ADDS = 2e11; /* large networks get fewer samples */
 
 static limbus_status validate_round(const session *s, const nn_plan *plan, int round, float *loss) {
     const size_t in = nn_size(plan->input), out = nn_size(plan->output);
@@ -39,7 +39,8 @@ static limbus_status validate_round(const session *s, const nn_plan *plan, int r
 static limbus_status validate(const session *s, float *loss) {
     nn_plan plan;
     TRY(nn_plan_make(s->graph, isa_best(), &plan));
-    const int rounds = max_int(min_int(VALIDATION_SAMPLES, s->recipe->samples / 4) / s->recipe->shard, 1);
+    const double affordable = fmin(VALIDATION_MULTIPLY_ADDS / (double)nn_multiply_adds(s->graph), VALIDATION_SAMPLES);
+    const int rounds = max_int(min_int((int)affordable, s->recipe->samples / 4) / s->recipe->shard, 1);
     float losses[VALIDATION_SAMPLES] = {0};
     bool failed = false;
 #pragma omp parallel for schedule(dynamic) reduction(|| : failed)
@@ -94,38 +95,5 @@ limbus_status train(const recipe *r, const objective *goal, training_options opt
         status = run(&s, device, options, result);
     device->close(&s);
     optimiser_free(&s.optimiser);
-    return status;
-}
-
-static void fill_preview(const session *s, shard *samples, const limbus_image *sheet) {
-    const nn_shape in = samples->input;
-    const int across = sheet->width / in.width;
-    rng random = random_stream(s->recipe->seed, 0);
-    for (int tile = 0; tile < across * (sheet->height / in.height); tile++) {
-        if (tile % samples->count == 0)
-            s->goal->draw(s->goal->data, false, &random, samples);
-        const float *input = samples->inputs + tile % samples->count * nn_size(in);
-        for (int i = 0; i < samples->canvas.size; i++)
-            samples->canvas.grey[i] = 0.5f + 0.2f * input[i];
-        uint8_t *corner = image_row(sheet, tile / across * in.height) + tile % across * in.width;
-        canvas_export(&samples->canvas, samples->canvas.grey,
-                      &(limbus_image){corner, in.width, in.height, sheet->stride});
-    }
-}
-
-limbus_status preview_samples(const recipe *r, const objective *goal, const nn_graph *graph, const char *path) {
-    nn_graph unchanged = *graph;
-    const session s = {.recipe = r, .goal = goal, .graph = &unchanged};
-    shard samples;
-    limbus_image sheet = {0};
-    limbus_status status = shard_new(&s, &samples);
-    if (!status)
-        status = image_new(PREVIEW_WIDTH, PREVIEW_HEIGHT, &sheet);
-    if (!status) {
-        fill_preview(&s, &samples, &sheet);
-        status = image_write_png(&sheet, path);
-    }
-    limbus_image_free(&sheet);
-    shard_free(&samples);
     return status;
 }

@@ -19,6 +19,3 @@ typedef struct {
 
 limbus_status train(const recipe *r, const objective *goal, training_options options, nn_graph *graph,
                     training_result *result);
-
-/* Writes a sheet of the inputs that training would see. */
-limbus_status preview_samples(const recipe *r, const objective *goal, const nn_graph *graph, const char *path);

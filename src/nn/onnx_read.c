@@ -11,6 +11,7 @@ enum { MAX_PARSER_STACK = 64 * 1024, MAX_NAMES = 5 * NN_MAX_NODES };
 typedef struct {
     const char *stack_top;
     size_t bytes_left;
+    bool out_of_memory;
 } parser_budget;
 
 /* protobuf-c recurses and allocates without limit, and its allocator is the only place to stop it. */
@@ -19,7 +20,9 @@ static void *budgeted_alloc(void *data, size_t size) {
     if (budget->stack_top - (const char *)__builtin_frame_address(0) > MAX_PARSER_STACK || size > budget->bytes_left)
         return NULL;
     budget->bytes_left -= size;
-    return malloc(size);
+    void *memory = malloc(size);
+    budget->out_of_memory |= !memory && size;
+    return memory;
 }
 
 static void budgeted_free(void *data, void *pointer) {
@@ -82,11 +85,12 @@ static limbus_status read_graph(const Onnx__GraphProto *source, nn_graph *graph)
 
 limbus_status onnx_decode(const uint8_t *bytes, size_t size, nn_graph *graph) {
     *graph = (nn_graph){.weight_capacity = size / sizeof(float)};
-    parser_budget budget = {__builtin_frame_address(0), 2 * size + (64u << 20)};
+    parser_budget budget = {__builtin_frame_address(0), 2 * size + (64u << 20), false};
     ProtobufCAllocator allocator = {budgeted_alloc, budgeted_free, &budget};
     Onnx__ModelProto *model = onnx__model_proto__unpack(&allocator, size, bytes);
-    const limbus_status status = model && model->graph ? read_graph(model->graph, graph)
-                                                       : FAIL(LIMBUS_BAD_MODEL, "the file is not a whole ONNX model");
+    const limbus_status status = model && model->graph  ? read_graph(model->graph, graph)
+                                 : budget.out_of_memory ? FAIL_PLAIN(LIMBUS_NO_MEMORY)
+                                                        : FAIL(LIMBUS_BAD_MODEL, "the file is not a whole ONNX model");
     onnx__model_proto__free_unpacked(model, &allocator);
     if (status)
         nn_graph_free(graph);

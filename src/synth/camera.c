@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "image/image.h"
 #include "synth/noise.h"
 
 /* Sets the iris's mean to `gain` times what it was, and keeps `pattern` of its fine contrast. */
-static void regrade_iris(canvas *c, float gain, float pattern, rng *r) {
+VECTORISED static void regrade_iris(canvas *c, float gain, float pattern, rng *r) {
     const float mean = canvas_mean(c, c->iris, 0.3f), fade = uniform(r, 0.02f, 0.12f);
     memcpy(c->spare, c->iris, c->size * sizeof(float));
     canvas_blur(c, c->spare, 0.02f * c->radius + 0.2f); /* a sharp edge would give the label away */
+#pragma omp simd
     for (int i = 0; i < c->size; i++) {
         const float weight = max_float(c->spare[i], c->open_pupil[i]) * ramp(length(c->u[i], c->v[i]), 1.02f, 1 - fade);
         const float flat = mix(c->grey[i], mean, (1 - pattern) * c->iris[i] * c->clear[i]);
@@ -17,7 +17,7 @@ static void regrade_iris(canvas *c, float gain, float pattern, rng *r) {
     }
 }
 
-static void lift_pupil(canvas *c, float grey) {
+VECTORISED static void lift_pupil(canvas *c, float grey) {
     for (int i = 0; i < c->size; i++)
         c->grey[i] = mix(c->grey[i], max_float(c->grey[i], grey), c->open_pupil[i]);
 }
@@ -28,13 +28,14 @@ void retone_iris(canvas *c, rng *r) {
     lift_pupil(c, canvas_mean(c, c->iris, 0.3f) * uniform(r, 0, 0.65f));
 }
 
-void light_visibly(canvas *c, rng *r) {
+VECTORISED void light_visibly(canvas *c, rng *r) {
     const float gain = log_uniform(r, 0.18f, 1.1f);
     regrade_iris(c, gain, uniform(r, 0.2f, 1), r);
     lift_pupil(c, canvas_mean(c, c->iris, 0.3f) * uniform(r, 0, 0.7f));
     const uint32_t seed = (uint32_t)random_bits(r);
     const float room = uniform(r, 0, 0.12f), blotches = uniform(r, 0, 0.3f), scale = log_uniform(r, 1, 4);
     const float skin = log_uniform(r, 0.5f, 1.1f);
+#pragma omp simd
     for (int i = 0; i < c->size; i++) {
         const float cloud = cloud_noise(seed, scale * c->u[i], scale * c->v[i]);
         const float cornea = min_float(c->iris[i] + c->open_pupil[i], 1), outside = 1 - cornea;
@@ -78,7 +79,7 @@ void expose_steadily(canvas *c, rng *r) {
     add_noise(c, uniform(r, 0.004f, 0.012f), r);
 }
 
-static void apply_tone_curve(canvas *c, rng *r) {
+VECTORISED static void apply_tone_curve(canvas *c, rng *r) {
     enum { KNOTS = 64 };
     const float gamma = log_uniform(r, 0.55f, 1.9f), s_shape = uniform(r, -0.4f, 0.7f);
     const float black = chance(r, 0.4f) ? uniform(r, 0, 0.2f) : 0, white = uniform(r, 0.8f, 1.1f);
@@ -87,13 +88,14 @@ static void apply_tone_curve(canvas *c, rng *r) {
         const float level = powf((float)i / KNOTS, gamma);
         curve[i] = mix(black, white, mix(level, ramp(level, 0, 1), s_shape));
     }
+#pragma omp simd
     for (int i = 0; i < c->size; i++) {
         const float position = clamp(c->grey[i], 0, 0.9999f) * KNOTS;
         c->grey[i] = mix(curve[(int)position], curve[(int)position + 1], position - (float)(int)position);
     }
 }
 
-static void sharpen(canvas *c, rng *r) {
+VECTORISED static void sharpen(canvas *c, rng *r) {
     const float amount = uniform(r, 0.3f, 1.5f);
     memcpy(c->spare, c->grey, c->size * sizeof(float));
     canvas_blur(c, c->spare, uniform(r, 0.7f, 2));
@@ -114,18 +116,34 @@ void expose_wildly(canvas *c, rng *r) {
         canvas_blur(c, c->grey, uniform(r, 0.5f, 0.9f));
 }
 
-void blur_by_motion(canvas *c, rng *r) {
+/* Adds `gain` times the picture moved by whole pixels; edges repeat. */
+static ALWAYS_INLINE void add_moved(canvas *c, const float *still, int right, int down, float gain) {
+    const int width = c->width, first = clamp_int(-right, 0, width), end = clamp_int(width - right, 0, width);
+    for (int y = 0; y < c->height; y++) {
+        const float *in = still + clamp_int(y + down, 0, c->height - 1) * width;
+        float *restrict out = c->grey + y * width;
+        for (int x = 0; x < first; x++)
+            out[x] += gain * in[0];
+        for (int x = first; x < end; x++)
+            out[x] += gain * in[x + right];
+        for (int x = end; x < width; x++)
+            out[x] += gain * in[width - 1];
+    }
+}
+
+VECTORISED void blur_by_motion(canvas *c, rng *r) {
     const float angle = uniform(r, 0, PI), travel = uniform(r, 0.04f, 0.14f) * c->radius;
     const float dx = travel * cosf(angle), dy = travel * sinf(angle);
     const int taps = clamp_int((int)travel, 2, 12);
-    const plane still = {memcpy(c->spare, c->grey, c->size * sizeof(float)), c->width, c->height, 1};
+    const float *still = memcpy(c->spare, c->grey, c->size * sizeof(float));
     memset(c->grey, 0, c->size * sizeof(float));
     for (int tap = 0; tap < taps; tap++) {
         const float time = ((float)tap + 0.5f) / (float)taps - 0.5f;
-        for (int y = 0; y < c->height; y++)
-            for (int x = 0; x < c->width; x++)
-                c->grey[y * c->width + x] +=
-                    plane_sample(still, (float)x + time * dx, (float)y + time * dy) / (float)taps;
+        const int right = floor_int(time * dx), down = floor_int(time * dy);
+        const float across = time * dx - (float)right, below = time * dy - (float)down;
+        for (int corner = 0; corner < 4; corner++)
+            add_moved(c, still, right + corner % 2, down + corner / 2,
+                      (corner % 2 ? across : 1 - across) * (corner / 2 ? below : 1 - below) / (float)taps);
     }
 }
 

@@ -7,14 +7,15 @@
 #include "base/status.h"
 #include "image/image.h"
 
-enum { MAX_BLUR_REACH = 96, HAIR_SEGMENTS = 6 };
+enum { MAX_BLUR_REACH = 96, HAIR_SEGMENTS = 6, SUM_LANES = 64 };
+static const float NEAR_IRIS = 1.7f; /* radii from the pupil's centre */
 
 limbus_status canvas_new(int width, int height, canvas *c) {
     *c = (canvas){0};
     TRY(image_check_size(width, height));
     *c = (canvas){.width = width, .height = height, .size = width * height};
     float **planes[] = {&c->grey, &c->iris, &c->open_pupil, &c->clear, &c->pupil_disc, &c->limbus_disc, &c->frame,
-                        &c->u,    &c->v,    &c->depth,      &c->turns, &c->scratch,    &c->spare};
+                        &c->u,    &c->v,    &c->depth,      &c->turns, &c->scratch,    &c->spare,       &c->sclera};
     const size_t spacing = round_to_vector(c->size) + 5 * VECTOR_FLOATS; /* keeps planes off the same cache sets */
     float *memory = floats_new(spacing * COUNT(planes));
     if (!memory)
@@ -59,24 +60,30 @@ VECTORISED void canvas_place(canvas *c, affine to_pixels, const pupil_shape *pup
 #pragma omp simd
         for (int x = 0; x < at.width; x++) {
             const int i = y * at.width + x;
-            const float u = to_eye.xx * (float)x + to_eye.xy * (float)y + to_eye.dx;
-            const float v = to_eye.yx * (float)x + to_eye.yy * (float)y + to_eye.dy;
+            at.u[i] = to_eye.xx * (float)x + to_eye.xy * (float)y + to_eye.dx;
+            at.v[i] = to_eye.yx * (float)x + to_eye.yy * (float)y + to_eye.dy;
+            at.depth[i] = FAR_FROM_IRIS;
+            at.turns[i] = at.pupil_disc[i] = at.limbus_disc[i] = 0;
+            at.clear[i] = at.frame[i] = 1;
+        }
+    const pixel_box near = canvas_box_about(c, pupil->centre, NEAR_IRIS);
+    for (int y = near.y0; y < near.y1; y++)
+#pragma omp simd
+        for (int i = y * at.width + near.x0; i < y * at.width + near.x1; i++) {
+            const float u = at.u[i], v = at.v[i];
             const float du = u - at.pupil.centre.x, dv = v - at.pupil.centre.y, distance = length(du, dv) + 1e-9f;
             const float turns = turns_of(du, dv), inner = around(at.pupil.radii, turns);
             const float outer = distance_to_limbus(at.pupil.centre, du / distance, dv / distance);
             const float depth = (distance - inner) / (distance < inner ? inner : max_float(outer - inner, 0.02f));
-            at.u[i] = u;
-            at.v[i] = v;
             at.turns[i] = turns;
-            at.depth[i] = distance < 1.7f ? depth : FAR_FROM_IRIS;
+            at.depth[i] = distance < NEAR_IRIS ? depth : FAR_FROM_IRIS;
             at.pupil_disc[i] = coverage((inner - distance) * at.radius);
             at.limbus_disc[i] = coverage((1 - length(u, v)) * at.radius);
-            at.clear[i] = at.frame[i] = 1;
         }
 }
 
 void canvas_unlabel(canvas *c) {
-    float *labels[] = {c->iris, c->open_pupil, c->pupil_disc, c->limbus_disc};
+    float *labels[] = {c->iris, c->open_pupil, c->sclera, c->pupil_disc, c->limbus_disc};
     for (int i = 0; i < COUNT(labels); i++)
         memset(labels[i], 0, c->size * sizeof(float));
 }
@@ -100,11 +107,17 @@ float canvas_sample(const canvas *c, const float *values, float u, float v) {
 }
 
 VECTORISED float canvas_mean(const canvas *c, const float *label, float otherwise) {
-    float sum = 0, area = 0;
-#pragma omp simd reduction(+ : sum, area)
-    for (int i = 0; i < c->size; i++) {
-        sum += label[i] * c->grey[i];
-        area += label[i];
+    float sums[SUM_LANES] = {0}, areas[SUM_LANES] = {0}, sum = 0, area = 0;
+    int at = 0;
+    for (; at + SUM_LANES <= c->size; at += SUM_LANES)
+        for (int lane = 0; lane < SUM_LANES; lane++) {
+            sums[lane] += label[at + lane] * c->grey[at + lane];
+            areas[lane] += label[at + lane];
+        }
+    for (int lane = 0; lane < SUM_LANES; lane++) {
+        const float last = at + lane < c->size ? label[at + lane] : 0;
+        sum += sums[lane] + (last ? last * c->grey[at + lane] : 0);
+        area += areas[lane] + last;
     }
     return area > 1 ? sum / area : otherwise;
 }
@@ -154,23 +167,38 @@ pixel_box canvas_box(const canvas *c, limbus_point p, limbus_point q, float marg
                        (int)clamp(max_float(p.y, q.y) + margin + 1, 0, (float)c->height)};
 }
 
-void paint_spot(canvas *c, spot s) {
+pixel_box canvas_box_about(const canvas *c, limbus_point centre, float radius) {
+    const affine m = c->to_pixels;
+    const limbus_point p = affine_apply(m, centre.x, centre.y);
+    const float across = radius * length(m.xx, m.xy), down = radius * length(m.yx, m.yy);
+    const pixel_box box =
+        canvas_box(c, (limbus_point){p.x - across, p.y - down}, (limbus_point){p.x + across, p.y + down}, 2);
+    /* Whole vectors are quicker than a ragged end. */
+    const int width = min_int((int)round_to_vector(box.x1 - box.x0), c->width),
+              left = min_int(box.x0, c->width - width);
+    return (pixel_box){left, box.y0, left + width, box.y1};
+}
+
+VECTORISED void paint_spot(canvas *canvas_to_paint, spot s) {
+    const canvas copy = *canvas_to_paint, *c = &copy;
     const limbus_point centre = affine_apply(c->to_pixels, s.centre.x, s.centre.y);
     const float edge = max_float(s.softness, 0.7f / c->radius), narrow = min_float(s.half_width, s.half_height);
     const float reach = 1.3f * max_float(s.half_width, s.half_height) * (1 + edge / narrow) * c->radius + 1;
     const float cosine = cosf(s.angle), sine = sinf(s.angle), opacity = s.opacity * min_float(narrow / edge * 1.5f, 1);
     const pixel_box box = canvas_box(c, centre, centre, reach);
+    /* The choices are made into numbers, so that the loop has no branch. */
+    const float *within = s.within ? s.within : c->frame, anywhere = s.within ? 0 : 1, boxiness = s.boxy ? 1 : 0;
+    const float hollow = s.hollow > 0 ? s.hollow : -2 * edge / narrow, hiding = s.hides_iris ? 1.6f : 0;
     for (int y = box.y0; y < box.y1; y++)
+#pragma omp simd
         for (int i = y * c->width + box.x0; i < y * c->width + box.x1; i++) {
             const float du = c->u[i] - s.centre.x, dv = c->v[i] - s.centre.y;
             const float a = (cosine * du + sine * dv) / s.half_width, b = (cosine * dv - sine * du) / s.half_height;
-            const float distance = s.boxy ? sqrtf(length(a * a, b * b)) : length(a, b);
-            float cover = ramp((1 - distance) * narrow, -edge, edge) * (s.within ? s.within[i] : 1);
-            if (s.hollow > 0)
-                cover *= ramp((distance - s.hollow) * narrow, -edge, edge);
+            const float distance = sqrtf(mix(a * a + b * b, length(a * a, b * b), boxiness));
+            const float cover = ramp((1 - distance) * narrow, -edge, edge) * max_float(within[i], anywhere) *
+                                ramp((distance - hollow) * narrow, -edge, edge);
             c->grey[i] = mix(c->grey[i], s.grey, cover * opacity);
-            if (s.hides_iris)
-                c->clear[i] *= 1 - min_float(1.6f * cover * opacity, 1);
+            c->clear[i] *= 1 - min_float(hiding * cover * opacity, 1);
         }
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     /* Labels, each the share of the pixel that is covered. */
     float *iris;                     /* between the lids */
     float *open_pupil;               /* between the lids */
+    float *sclera;                   /* between the lids; 0 on a photo that does not say where they are */
     float *clear;                    /* free of painted lashes, glints and holes */
     float *pupil_disc, *limbus_disc; /* whole */
     float *frame;                    /* on the photograph that the eye came from */
@@ -32,7 +33,7 @@ typedef struct {
     /* Where each pixel is. */
     float *u, *v;
     float *depth; /* -1 at the pupil's centre, 0 at its edge, 1 at the limbus; FAR_FROM_IRIS well outside */
-    float *turns; /* angle about the pupil's centre, 0 to 1 */
+    float *turns; /* angle about the pupil's centre, 0 to 1; not set well outside */
 
     float *scratch, *spare;
 } canvas;
@@ -60,6 +61,8 @@ float canvas_mean(const canvas *c, const float *label, float otherwise);
 
 /* The canvas's pixels within `margin` pixels of the rectangle with corners p and q, which are in pixels too. */
 pixel_box canvas_box(const canvas *c, limbus_point p, limbus_point q, float margin);
+/* At least those within `radius` of a point, both in eye coordinates. */
+pixel_box canvas_box_about(const canvas *c, limbus_point centre, float radius);
 
 /* Writes `values`, 0 to 1, into an image of the canvas's size. */
 void canvas_export(const canvas *c, const float *values, const limbus_image *image);

@@ -2,7 +2,7 @@
 
 #include "image/image.h"
 #include "synth/noise.h"
-#include "synth/photo.h"
+#include "synth/sampling.h"
 
 /* How much darker a disc is than the ring around it, on the side where it stands out least. */
 static float disc_contrast(const limbus_image *photograph, affine to_photograph, float sign) {
@@ -36,10 +36,13 @@ void paint_scenery(canvas *c, const limbus_image *photograph, rng *r) {
             side = zoom;
         }
     }
-    for (int i = 0; i < c->size; i++) {
-        const limbus_point p = affine_apply(to_photograph, c->u[i], c->v[i]);
-        c->grey[i] = 0.5f + sign * (image_area_sample(photograph, p, min_float(side, 2)) / 255 - 0.5f);
+    for (int first = 0; first < c->size; first += POINT_RUN) {
+        point_run points;
+        points_of_pixels(c, first, to_photograph, &points);
+        sample_points(photograph, &points, min_float(side, 2), c->grey + first);
     }
+    for (int i = 0; sign < 0 && i < c->size; i++)
+        c->grey[i] = 1 - c->grey[i];
 }
 
 VECTORISED static void paint_clouds(canvas *canvas_to_paint, float contrast, rng *r) {

@@ -49,14 +49,17 @@ VECTORISED void paint_cataract(canvas *canvas_to_paint, rng *r) {
     const float clouds = uniform(r, 0.03f, 0.35f), scale = log_uniform(r, 2, 8), nucleus = uniform(r, -0.2f, 0.55f);
     const float spokes = chance(r, 0.3f) ? uniform(r, 0.1f, 0.45f) : 0, shadow = uniform(r, 0, 0.6f);
     const float tilt_u = 0.25f * bell(r), tilt_v = 0.25f * bell(r), old_glints = chance(r, 0.5f) ? 1 : 0;
+    const pixel_box box = canvas_box_about(&c, (limbus_point){0, 0}, 1);
+    for (int y = box.y0; y < box.y1; y++)
 #pragma omp simd
-    for (int i = 0; i < c.size; i++) {
-        const float outwards = 1 + c.depth[i];
-        float lens = 1 + clouds * cloud_noise(seed, scale * c.u[i], scale * c.v[i]) + tilt_u * c.u[i] + tilt_v * c.v[i];
-        lens += spokes * ring_noise(seed + 3, c.turns[i], 17, outwards) * ramp(outwards, 0.15f, 0.8f);
-        lens *= (1 - nucleus * ramp(outwards, 0.1f, 1)) * (1 - shadow * ramp(outwards, 0.88f, 1));
-        c.grey[i] = mix(c.grey[i], max_float(grey * lens, old_glints * c.grey[i]), c.open_pupil[i] * c.clear[i]);
-    }
+        for (int i = y * c.width + box.x0; i < y * c.width + box.x1; i++) {
+            const float outwards = 1 + c.depth[i];
+            float lens =
+                1 + clouds * cloud_noise(seed, scale * c.u[i], scale * c.v[i]) + tilt_u * c.u[i] + tilt_v * c.v[i];
+            lens += spokes * ring_noise(seed + 3, c.turns[i], 17, outwards) * ramp(outwards, 0.15f, 0.8f);
+            lens *= (1 - nucleus * ramp(outwards, 0.1f, 1)) * (1 - shadow * ramp(outwards, 0.88f, 1));
+            c.grey[i] = mix(c.grey[i], max_float(grey * lens, old_glints * c.grey[i]), c.open_pupil[i] * c.clear[i]);
+        }
 }
 
 /* A pale ring in the cornea, often parted from the limbus by a clear band. */
@@ -65,13 +68,15 @@ VECTORISED void paint_arcus(canvas *canvas_to_paint, rng *r) {
     const uint32_t seed = (uint32_t)random_bits(r);
     const float outer = uniform(r, 0.92f, 1.05f), width = uniform(r, 0.14f, 0.36f), density = uniform(r, 0.25f, 0.85f);
     const float grey = canvas_mean(&c, c.iris, 0.3f) + uniform(r, 0.1f, 0.35f);
+    const pixel_box box = canvas_box_about(&c, (limbus_point){0, 0}, 1.1f);
+    for (int y = box.y0; y < box.y1; y++)
 #pragma omp simd
-    for (int i = 0; i < c.size; i++) {
-        const float distance = length(c.u[i], c.v[i]), uneven = ring_noise(seed, c.turns[i], 5, 0);
-        const float ring = ramp(distance, outer - width * (1 + 0.2f * uneven), outer - 0.35f * width) *
-                           ramp(distance, outer + 0.04f, outer - 0.05f);
-        c.grey[i] = mix(c.grey[i], grey, density * (0.85f + 0.15f * uneven) * ring * c.iris[i] * c.clear[i]);
-    }
+        for (int i = y * c.width + box.x0; i < y * c.width + box.x1; i++) {
+            const float distance = length(c.u[i], c.v[i]), uneven = ring_noise(seed, c.turns[i], 5, 0);
+            const float ring = ramp(distance, outer - width * (1 + 0.2f * uneven), outer - 0.35f * width) *
+                               ramp(distance, outer + 0.04f, outer - 0.05f);
+            c.grey[i] = mix(c.grey[i], grey, density * (0.85f + 0.15f * uneven) * ring * c.iris[i] * c.clear[i]);
+        }
 }
 
 /* Ragged patches where the iris has lost its pigment and most of its pattern. */

@@ -91,6 +91,7 @@ static ALWAYS_INLINE void paint_skin(canvas *canvas_to_paint, const eyelids *sha
         const float free_of_lid = coverage((inside - 0.012f - 0.3f * lids.softness) * c.radius); /* and of its tears */
         c.iris[i] *= free_of_lid;
         c.open_pupil[i] *= free_of_lid;
+        c.sclera[i] *= free_of_lid;
     }
 }
 

@@ -1,6 +1,7 @@
 #include "synth/photo.h"
 
 #include "image/image.h"
+#include "synth/sampling.h"
 
 static bool is_iris(const limbus_image *mask, float x, float y) {
     return x >= 0 && y >= 0 && x <= (float)(mask->width - 1) && y <= (float)(mask->height - 1) &&
@@ -73,51 +74,70 @@ void photo_label(eye_photo *photo, limbus_circle pupil, limbus_circle iris) {
 void photo_free(eye_photo *photo) {
     limbus_image_free(&photo->image);
     limbus_image_free(&photo->mask);
+    limbus_image_free(&photo->opening);
 }
 
-float image_area_sample(const limbus_image *image, limbus_point centre, float side) {
-    const int taps = clamp_int((int)(side + 0.6f), 1, 4);
-    if (taps == 1)
-        return image_sample(image, centre.x, centre.y);
-    const float spacing = side / (float)taps, first = (spacing - side) / 2;
-    float sum = 0;
-    for (int row = 0; row < taps; row++)
-        for (int column = 0; column < taps; column++)
-            sum += image_sample(image, centre.x + first + spacing * (float)column,
-                                centre.y + first + spacing * (float)row);
-    return sum / (float)(taps * taps);
+/* Where the tissue of each pixel from `first` on is in the photo. Tissue at the pupil's edge moves with the edge, and
+ * at the limbus stays; `bend` makes the part between move unevenly, as real tissue does. */
+static ALWAYS_INLINE void move_tissue(const canvas *c, const eye_photo *photo, const float *growths, float bend,
+                                      int first, point_run *points) {
+    const limbus_point centre = c->pupil.centre, source = photo->pupil.centre;
+    const affine to_photo = photo->to_pixels;
+    const float *depths = c->depth + first, *turns = c->turns + first, *u = c->u + first, *v = c->v + first;
+    const int count = points->count;
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        const float depth = min_float(depths[i], 1), du = u[i] - centre.x, dv = v[i] - centre.y;
+        const float follow = depth < 0 ? 1 : (1 - depth) * (1 + bend * depth);
+        const float stretch = around(growths, turns[i]) / (length(du, dv) + 1e-9f) * (depth < 0 ? 1 + depth : follow);
+        const float across = follow * (source.x - centre.x) + stretch * du;
+        const float down = follow * (source.y - centre.y) + stretch * dv;
+        points->x[i] += to_photo.xx * across + to_photo.xy * down;
+        points->y[i] += to_photo.yx * across + to_photo.yy * down;
+    }
 }
 
-/* Where the tissue at canvas pixel `i` is in the photo's eye coordinates. Tissue at the pupil's edge moves with the
- * edge, and at the limbus stays; `bend` makes the part between move unevenly, as real tissue does. */
-static limbus_point tissue_origin(const canvas *c, const pupil_shape *source, int i, float bend) {
-    const float depth = c->depth[i];
-    if (depth >= 1)
-        return (limbus_point){c->u[i], c->v[i]};
-    const limbus_point centre = c->pupil.centre;
-    const float du = c->u[i] - centre.x, dv = c->v[i] - centre.y, distance = length(du, dv) + 1e-9f;
-    const float growth = around(source->radii, c->turns[i]) - around(c->pupil.radii, c->turns[i]);
-    const float follow = depth < 0 ? 1 : (1 - depth) * (1 + bend * depth);
-    const float stretch = growth / distance * (depth < 0 ? 1 + depth : follow);
-    return (limbus_point){c->u[i] + follow * (source->centre.x - centre.x) + stretch * du,
-                          c->v[i] + follow * (source->centre.y - centre.y) + stretch * dv};
+/* Returns whether any of the points is on the image. */
+static ALWAYS_INLINE bool mark_frame(const limbus_image *image, const point_run *points, float side, float *frame) {
+    const float right = (float)image->width - 0.5f, bottom = (float)image->height - 0.5f;
+    float covered = 0;
+#pragma omp simd reduction(+ : covered)
+    for (int i = 0; i < points->count; i++) {
+        const float x = points->x[i], y = points->y[i];
+        frame[i] = coverage(min_float(min_float(x + 0.5f, right - x), min_float(y + 0.5f, bottom - y)) / side);
+        covered += frame[i];
+    }
+    return covered > 0;
 }
 
-void paint_photo(canvas *c, const eye_photo *photo, rng *random) {
-    const float side = length(photo->to_pixels.xx, photo->to_pixels.yx) / c->radius; /* of a canvas pixel */
-    const float right = (float)photo->image.width - 0.5f, bottom = (float)photo->image.height - 0.5f;
+VECTORISED void paint_photo(canvas *canvas_to_paint, const eye_photo *photo, rng *random) {
+    const canvas c = *canvas_to_paint;
+    const float side = length(photo->to_pixels.xx, photo->to_pixels.yx) / c.radius; /* of a canvas pixel */
     const float bend = uniform(random, -0.5f, 0.5f);
-    for (int i = 0; i < c->size; i++) {
-        const limbus_point origin = tissue_origin(c, &photo->pupil, i, bend);
-        const limbus_point p = affine_apply(photo->to_pixels, origin.x, origin.y);
-        const float inside = min_float(min_float(p.x + 0.5f, right - p.x), min_float(p.y + 0.5f, bottom - p.y));
-        c->frame[i] = coverage(inside / side);
-        c->grey[i] = image_area_sample(&photo->image, p, c->frame[i] > 0 ? side : 1) / 255;
-        c->iris[i] = c->open_pupil[i] = 0;
-        if (c->depth[i] < 1.3f) {
-            const float label = image_sample(&photo->mask, p.x, p.y);
-            c->iris[i] = c->frame[i] * label / PHOTO_IRIS;
-            c->open_pupil[i] = c->frame[i] * c->pupil_disc[i] * min_float(label / PHOTO_OPEN_PUPIL, 1);
+    float growths[BOUNDARY_POINTS];
+    for (int i = 0; i < BOUNDARY_POINTS; i++)
+        growths[i] = photo->pupil.radii[i] - c.pupil.radii[i];
+    for (int first = 0; first < c.size; first += POINT_RUN) {
+        point_run points;
+        points_of_pixels(&c, first, photo->to_pixels, &points);
+        float mask[POINT_RUN] = {0}, opening[POINT_RUN] = {0};
+        int near_iris = 0;
+        for (int i = 0; i < points.count; i++)
+            near_iris |= c.depth[first + i] < 1.3f;
+        if (near_iris) {
+            move_tissue(&c, photo, growths, bend, first, &points);
+            sample_points(&photo->mask, &points, 1, mask);
+        }
+        if (photo->opening.pixels)
+            sample_points(&photo->opening, &points, 1, opening);
+        const bool on_photo = mark_frame(&photo->image, &points, side, c.frame + first);
+        sample_points(&photo->image, &points, on_photo ? side : 1, c.grey + first);
+#pragma omp simd
+        for (int i = first; i < first + points.count; i++) {
+            const float label = mask[i - first] * (c.depth[i] < 1.3f ? 255.0f : 0.0f);
+            c.iris[i] = c.frame[i] * label * (1.0f / PHOTO_IRIS);
+            c.open_pupil[i] = c.frame[i] * c.pupil_disc[i] * min_float(label / PHOTO_OPEN_PUPIL, 1);
+            c.sclera[i] = opening[i - first] * (1 - c.limbus_disc[i]);
         }
     }
 }

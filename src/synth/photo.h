@@ -7,6 +7,7 @@ enum { PHOTO_OPEN_PUPIL = 1, PHOTO_IRIS = 255 }; /* values in a photo's mask */
 
 typedef struct {
     limbus_image image, mask; /* of one size */
+    limbus_image opening;     /* likewise, and white between the lids; or empty */
     affine to_pixels;         /* from eye coordinates */
     pupil_shape pupil;
 } eye_photo;
@@ -18,6 +19,3 @@ void photo_free(eye_photo *photo);
 
 /* Paints a placed canvas, stretching the iris from the photo's pupil to the canvas's. Edge pixels repeat. */
 void paint_photo(canvas *c, const eye_photo *photo, rng *random);
-
-/* The mean of the image over a square of `side` pixels. */
-float image_area_sample(const limbus_image *image, limbus_point centre, float side);

@@ -91,15 +91,22 @@ VECTORISED static void paint_eyeball(canvas *canvas_to_paint, eyeball e) {
     const float bend = e.bend * (pupil_radius - 0.4f), width = e.limbus_width + 0.5f / c.radius;
 #pragma omp simd
     for (int i = 0; i < c.size; i++) {
-        const float depth = clamp(c.depth[i], 0, 1.3f), wobble = ring_noise(e.wobble, c.turns[i], 7, 0);
-        const float at_rest = depth + (bend + 0.06f * wobble) * depth * (1 - depth);
-        const float iris = iris_grey(&e, at_rest, c.turns[i] + 0.002f * wobble, c.radius);
-        const float black = coverage((-c.depth[i] * pupil_radius - RUFF) * c.radius);
-        const float white = ramp(length(c.u[i], c.v[i]), 1 - width, 1 + width);
-        c.grey[i] = mix(mix(iris, sclera_grey(&e, c.u[i], c.v[i]), white), e.pupil_grey, black);
+        c.grey[i] = sclera_grey(&e, c.u[i], c.v[i]);
         c.iris[i] = c.limbus_disc[i] * (1 - c.pupil_disc[i]);
         c.open_pupil[i] = c.pupil_disc[i];
+        c.sclera[i] = 1 - c.limbus_disc[i];
     }
+    const pixel_box box = canvas_box_about(&c, (limbus_point){0, 0}, 1 + width);
+    for (int y = box.y0; y < box.y1; y++)
+#pragma omp simd
+        for (int i = y * c.width + box.x0; i < y * c.width + box.x1; i++) {
+            const float depth = clamp(c.depth[i], 0, 1.3f), wobble = ring_noise(e.wobble, c.turns[i], 7, 0);
+            const float at_rest = depth + (bend + 0.06f * wobble) * depth * (1 - depth);
+            const float iris = iris_grey(&e, at_rest, c.turns[i] + 0.002f * wobble, c.radius);
+            const float black = coverage((-c.depth[i] * pupil_radius - RUFF) * c.radius);
+            const float white = ramp(length(c.u[i], c.v[i]), 1 - width, 1 + width);
+            c.grey[i] = mix(mix(iris, c.grey[i], white), e.pupil_grey, black);
+        }
 }
 
 /* The lamp, mirrored in the tears along the margins and in the inner corner. */
