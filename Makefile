@@ -37,13 +37,12 @@ test:
 	cmake --build $(BUILD) --target tests
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
 
-test-install: package
-	@scripts/install-packages python check
+test-install: package wheel
+	@scripts/install-packages check
 	scripts/test-install $(BUILD)
 
-bench: all $(VENV)/ready
-	$(VENV)/bin/python bench/peers.py $(BUILD)
-	$(VENV)/bin/python bench/trackers.py $(BUILD)
+bench: all
+	bench/run $(BUILD)
 
 fuzz:
 	$(MAKE) test PRESET=fuzz

@@ -100,7 +100,6 @@ foreach(module limbus-cuda-search limbus-cuda-train)
     endif()
 endforeach()
 set(CPACK_DEBIAN_LIMBUS-CUDA_PACKAGE_SHLIBDEPS OFF) # NVIDIA's libraries come by many routes
-set(CPACK_DEBIAN_LIMBUS_PACKAGE_CONTROL_EXTRA ${packaging}/triggers)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -12,6 +12,7 @@ from .errors import Error, PoorImage, Reason, text
 from .gallery import Gallery, GallerySettings
 from .gallery_results import Candidate, Enrolled, Event, GalleryInfo, Identification, OfferedEye, Person
 from .images import Image, read_image
+from .records import RecordImage, decode_record, encode_record
 from .results import Boundary, Circle, Comparison, Comparisons, Eye, Iris, Quality
 from .sample import Sample
 
@@ -40,10 +41,13 @@ __all__ = [
     "PoorImage",
     "Quality",
     "Reason",
+    "RecordImage",
     "Sample",
     "Segmentation",
     "Settings",
     "Shot",
     "Tracking",
+    "decode_record",
+    "encode_record",
     "read_image",
 ]

@@ -149,6 +149,15 @@ class Gallery:
         """Decrypts and checks every record."""
         check(lib.limbus_gallery_check(self._handle))
 
+    def reencode(self) -> int:
+        """Encodes every kept crop again with this engine. Returns how many samples had no usable crop."""
+        dropped = ffi.new("int64_t *")
+        check(lib.limbus_gallery_reencode(self._handle, dropped))
+        return int(dropped[0])
+
+    def rotate_key(self) -> None:
+        check(lib.limbus_gallery_rotate_key(self._handle))
+
     def backup(self, location: FilePath) -> None:
         """Copies the gallery, still encrypted, to a new file or an empty database. The same key opens the copy."""
         check(lib.limbus_gallery_copy(self._handle, c_string(location)))
