@@ -17,7 +17,7 @@ class Sample:
     __slots__ = ("_struct",)
 
     def __init__(self, templates: bytes | Pixels) -> None:
-        content = bytes(memoryview(templates))
+        content = templates.tobytes() if isinstance(templates, np.ndarray) else templates
         if len(content) not in (TEMPLATE_BYTES, 2 * TEMPLATE_BYTES):
             raise ValueError(f"a sample is one or two templates of {TEMPLATE_BYTES} bytes, not {len(content)} bytes")
         self._struct = ffi.new("limbus_sample *", {"count": len(content) // TEMPLATE_BYTES})
