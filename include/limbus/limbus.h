@@ -99,13 +99,14 @@ typedef struct {
     const char *model_set; /* "research" or "open"; NULL for the build's default */
     /* Each is the name of a built-in model or the path of an ONNX file; NULL for the set's own. */
     const char *finder, *locator, *segmenter, *encoder;
-    const char *instruction_set; /* "scalar", "vector", "avx2" or "avx512"; NULL for the best that runs here */
+    const char *instruction_set; /* "scalar", "vector", "dotprod", "avx2" or "avx512"; NULL for the best here */
     float threshold;             /* distances up to this match; the default is for 1 false match in a million */
     float least_iris_radius;     /* in pixels, for an image to be fit to enrol; 45 by default */
     /* How circles come from the segmenter's mask: "mass", "lms", "hough" or "mixed". With NULL, a segmenter that marks
      * whole discs gives contours of its own, and any other gets "mixed". */
     const char *circles;
-    const char *device; /* where the networks run: "cpu", or NULL for that */
+    const char *device;  /* where the networks run: "cpu", or NULL for that */
+    bool float_networks; /* run them in float, not in 8 bits: slower, and exactly as trained */
 } limbus_settings;
 
 limbus_settings limbus_default_settings(void);

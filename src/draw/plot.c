@@ -8,18 +8,13 @@
 
 enum { WIDTH = 400, HEIGHT = 320, LEFT = 56, RIGHT = WIDTH - 20, TOP = 40, BOTTOM = HEIGHT - 52 };
 
-typedef struct {
-    double low, high, step;
-} axis;
-
-/* About five ticks, 1, 2 or 5 times a power of ten apart. */
-static axis axis_over(double low, double high) {
+plot_axis plot_axis_over(double low, double high) {
     const double rough = fmax(high - low, 1e-3) / 5, power = pow(10, floor(log10(rough)));
     const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
-    return (axis){floor(low / step) * step, (floor(high / step - 1e-6) + 1) * step, step};
+    return (plot_axis){floor(low / step) * step, (floor(high / step - 1e-6) + 1) * step, step};
 }
 
-static double place(axis a, double value, double from, double to) {
+static double place(plot_axis a, double value, double from, double to) {
     return from + (to - from) * (value - a.low) / fmax(a.high - a.low, a.step);
 }
 
@@ -38,7 +33,7 @@ static void draw_line(cairo_t *pen, double x0, double y0, double x1, double y1) 
     cairo_stroke(pen);
 }
 
-static void draw_grid(cairo_t *pen, axis a, bool across) {
+static void draw_grid(cairo_t *pen, plot_axis a, bool across) {
     for (int i = 0; a.low + i * a.step <= a.high + a.step / 2; i++) {
         char text[32];
         snprintf(text, sizeof text, "%g", a.low + i * a.step);
@@ -55,7 +50,7 @@ static void draw_panel(cairo_t *pen, const plot_panel *p) {
         least = min_float(least, p->y[i]);
         most = max_float(most, p->y[i]);
     }
-    const axis x = axis_over(p->x[0], p->x[p->count - 1]), y = axis_over(least, most);
+    const plot_axis x = plot_axis_over(p->x[0], p->x[p->count - 1]), y = plot_axis_over(least, most);
     const double band = place(x, p->band_from, LEFT, RIGHT), limit = place(y, p->limit, BOTTOM, TOP);
     cairo_set_source_rgb(pen, 0.85, 0.95, 0.85);
     cairo_rectangle(pen, band, TOP, place(x, p->band_to, LEFT, RIGHT) - band, BOTTOM - TOP);

@@ -12,3 +12,10 @@ typedef struct {
 } plot_panel;
 
 limbus_status write_plot(const plot_panel *panels, int count, const char *path);
+
+typedef struct {
+    double low, high, step;
+} plot_axis;
+
+/* About five ticks that cover a stretch, 1, 2 or 5 times a power of ten apart. */
+plot_axis plot_axis_over(double low, double high);

@@ -44,6 +44,7 @@ static limbus_status configure(limbus_engine *engine, const limbus_settings *set
     TRY(circle_finder_named(settings->circles, &engine->circles));
     instruction_set isa;
     TRY(isa_choose(settings->instruction_set, &isa));
+    engine->isa = isa;
     engine->tally = tally_for(isa);
     engine->threshold = settings->threshold;
     engine->least_iris_radius = settings->least_iris_radius;
@@ -57,7 +58,7 @@ static limbus_status configure(limbus_engine *engine, const limbus_settings *set
         TRY(model_load(settings->model_set, name, &graph, role == ROLE_ENCODER ? &engine->encoder_id : NULL));
         limbus_status status = check_shapes(role, name, &graph, &engine->whole_view[role]);
         if (!status)
-            status = nn_plan_make(&graph, isa, &engine->plans[role]);
+            status = (settings->float_networks ? nn_plan_make : nn_plan_make_int8)(&graph, isa, &engine->plans[role]);
         if (!status && role == ROLE_ENCODER)
             status = classic_plan_filters(&graph, isa, &engine->classic_filters);
         nn_graph_free(&graph);

@@ -14,6 +14,7 @@ struct limbus_engine {
     circle_finder circles;
     nn_plan classic_filters; /* the encoder at every pixel, if it is a bank of filters; else zero */
     uint64_t encoder_id;
+    instruction_set isa;
     tally_kernel *tally;
     float threshold, least_iris_radius;
 };

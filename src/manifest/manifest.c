@@ -167,11 +167,18 @@ limbus_status manifest_numbers(const manifest *m, int row, const char *column, f
     return manifest_blame(m, row, column, LIMBUS_BAD_ARGUMENT);
 }
 
-limbus_status manifest_image(const manifest *m, int row, const char *column, limbus_image *image) {
-    char name[PATH_MAX], path[2 * PATH_MAX];
+limbus_status manifest_path(const manifest *m, int row, const char *column, char path[PATH_MAX]) {
+    char name[PATH_MAX];
     copy_replacing(name, sizeof name, manifest_text(m, row, column), '\\', '/');
     const char *slash = strrchr(m->path, '/');
-    snprintf(path, sizeof path, "%.*s%s", slash && name[0] != '/' ? (int)(slash + 1 - m->path) : 0, m->path, name);
-    const limbus_status status = name[0] ? limbus_image_read(path, image) : FAIL(LIMBUS_BAD_ARGUMENT, "it is empty");
-    return manifest_blame(m, row, column, status);
+    const int folder_size = slash && name[0] != '/' ? (int)(slash + 1 - m->path) : 0;
+    if (name[0] && snprintf(path, PATH_MAX, "%.*s%s", folder_size, m->path, name) < PATH_MAX - 1)
+        return LIMBUS_OK;
+    return manifest_blame(m, row, column, FAIL(LIMBUS_BAD_ARGUMENT, "it is %s", name[0] ? "too long" : "empty"));
+}
+
+limbus_status manifest_image(const manifest *m, int row, const char *column, limbus_image *image) {
+    char path[PATH_MAX];
+    TRY(manifest_path(m, row, column, path));
+    return manifest_blame(m, row, column, limbus_image_read(path, image));
 }

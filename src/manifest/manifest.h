@@ -35,7 +35,9 @@ const char *manifest_text(const manifest *m, int row, const char *column);
 bool manifest_in_split(const manifest *m, int row, const char *split);
 /* Reads exactly `count` numbers, parted by spaces, with decimal points or commas. */
 limbus_status manifest_numbers(const manifest *m, int row, const char *column, float *numbers, int count);
-/* Reads the image that a cell names, relative to the manifest. */
+/* The file that a cell names, relative to the manifest. Backslashes part folders too. */
+limbus_status manifest_path(const manifest *m, int row, const char *column, char path[PATH_MAX]);
+/* Reads that file. */
 limbus_status manifest_image(const manifest *m, int row, const char *column, limbus_image *image);
 /* Puts the file, row and column before the last error's message. */
 limbus_status manifest_blame(const manifest *m, int row, const char *column, limbus_status status);

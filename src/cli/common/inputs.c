@@ -20,6 +20,7 @@ enum {
     KEY_ENCODER,
     KEY_DEVICE,
     KEY_ISA,
+    KEY_FLOAT,
     KEY_THREADS,
     KEY_JSON
 };
@@ -34,7 +35,8 @@ static const struct argp_option OPTIONS[] = {
     {"encoder", KEY_ENCODER, "NAME|FILE", 0, "The encoder, likewise", 1},
     {"model-set", KEY_MODEL_SET, "SET", 0, "The built-in models to start from: research or open", 1},
     {"device", KEY_DEVICE, "cpu", 0, "Where to compute; this version has only the CPU", 2},
-    {"isa", KEY_ISA, "NAME", 0, "Kernels: scalar, vector, avx2 or avx512 (default: the best here)", 2},
+    {"isa", KEY_ISA, "NAME", 0, "Kernels: scalar, vector, dotprod, avx2 or avx512 (default: the best here)", 2},
+    {"float", KEY_FLOAT, 0, 0, "Run the networks in float, not in 8 bits: slower, and exactly as trained", 2},
     {"threads", KEY_THREADS, "N", 0, "Threads to use (default: all cores)", 2},
     {0},
 };
@@ -151,6 +153,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         break;
     case KEY_ISA:
         in->settings.instruction_set = text;
+        break;
+    case KEY_FLOAT:
+        in->settings.float_networks = true;
         break;
     case KEY_THREADS:
         omp_set_num_threads(parse_integer(state, text, 1, MAX_THREADS));
