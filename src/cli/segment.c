@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/status.h"
+#include "cli/blocks.h"
 #include "cli/common/results.h"
 #include "draw/overlay.h"
 #include "image/image.h"
@@ -12,7 +13,8 @@ enum { LONGEST_STEM = 200 };
 
 typedef struct {
     inputs in;
-    const char *masks, *overlays;
+    const char *masks, *overlays, *blocks;
+    block_maps block_maps;
     bool contours;
     json_t *stems; /* for each input, a name that no other has */
     int exit_status;
@@ -21,6 +23,7 @@ typedef struct {
 static const struct argp_option OPTIONS[] = {
     {"masks", 'm', "DIR", 0, "Write NAME.mask.png: 255 usable iris, 128 iris under a lash or glint, 0 the rest", 0},
     {"overlay", 'o', "DIR", 0, "Write NAME.overlay.png: the boundaries, the mask and the unwrapped iris", 0},
+    {"blocks", 'b', "DIR", 0, "Write NAME.blocks.png: the map of each of SegDenseNet's four dense blocks", 0},
     {"contours", 'c', 0, 0, "With --json, give each boundary's 64 points too", 0},
     {0},
 };
@@ -33,6 +36,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         j->masks = text;
     else if (key == 'o')
         j->overlays = text;
+    else if (key == 'b')
+        j->blocks = text;
     else if (key == 'c')
         j->contours = true;
     else if (key == ARGP_KEY_END && j->in.count == 0)
@@ -87,6 +92,9 @@ static limbus_status write_pictures(const job *j, limbus_workspace *workspace, i
     if (!status && j->overlays)
         status = pix_write_png(draw_overlay(workspace, image, found, &mask),
                                picture_path(j, j->overlays, index, "overlay", result, path));
+    if (!status && j->blocks)
+        status = write_block_maps(&j->block_maps, workspace, image,
+                                  picture_path(j, j->blocks, index, "blocks", result, path));
     limbus_image_free(&mask);
     return status;
 }
@@ -99,7 +107,7 @@ static limbus_status segment_one(void *context, limbus_workspace *workspace, int
     limbus_status status = limbus_segment(workspace, &image, &found);
     if (!status) {
         *result = result_of_eyes(j->in.paths[index], irises_json(&found, j->contours));
-        if (j->masks || j->overlays)
+        if (j->stems)
             status = write_pictures(j, workspace, index, &image, &found, *result);
     }
     limbus_image_free(&image);
@@ -132,13 +140,15 @@ int command_segment(int argc, char **argv) {
     argp_parse(&PARSER, argc, argv, 0, NULL, &j);
     limbus_engine *engine = NULL;
     if (limbus_engine_open(&j.in.settings, &engine) || (j.masks && make_folder(j.masks)) ||
-        (j.overlays && make_folder(j.overlays))) {
+        (j.overlays && make_folder(j.overlays)) ||
+        (j.blocks && (block_maps_open(&j.in.settings, &j.block_maps) || make_folder(j.blocks)))) {
         j.exit_status = report_error(NULL);
     } else {
-        j.stems = j.masks || j.overlays ? unique_stems(&j.in) : NULL;
+        j.stems = j.masks || j.overlays || j.blocks ? unique_stems(&j.in) : NULL;
         run_batch(&j.in, engine, segment_one, report_one, &j);
     }
     json_decref(j.stems);
+    block_maps_close(&j.block_maps);
     limbus_engine_close(engine);
     inputs_free(&j.in);
     return j.exit_status;

@@ -72,11 +72,13 @@ static void write_line(const chart *c, int line, plot_axis x, plot_axis y, FILE 
     while (first + 1 < json_array_size(points) && !isfinite(place_of_point(c->x, points, first + 1)))
         first++;
     for (int dots = 0; dots <= c->dots; dots++) {
-        fprintf(page, "<path class='%s c%d' d='", dots ? "line dots" : "line", line);
+        fprintf(page, "<path class='%s c%d' d='", dots ? "line dots" : c->filled ? "area" : "line", line);
         for (size_t i = first; i < json_array_size(points); i++)
             fprintf(page, "%c%.1f %.1f%s", dots || i == first ? 'M' : 'L',
                     pixel_of(x, place_of_point(c->x, points, i), LEFT, RIGHT),
                     pixel_of(y, place_of_point(c->y, points, i), BOTTOM, TOP), dots ? "h0" : "");
+        if (c->filled)
+            fprintf(page, "V%dH%dZ", BOTTOM, LEFT);
         fputs("'/>", page);
     }
 }

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     const char *title;
     chart_axis x, y;
-    bool dots;
+    bool dots, filled;
     double mark; /* a dashed upright line, unless 0 */
     struct {
         const char *name;

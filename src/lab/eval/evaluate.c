@@ -89,10 +89,10 @@ static json_t *study_resolution(const evaluation *e, const collection *data, con
                                 const json_t *full_size) {
     const double radius =
         json_number_value(json_object_get(json_object_get(full_size, "figures"), FIGURES[RADIUS_FOUND].key));
-    json_t *steps = json_pack("[o]", resolution_step(1, radius, full_size));
-    for (int step = 1; step < RESOLUTION_STEPS && radius > 0; step++) {
+    json_t *steps = json_array();
+    for (int step = 0; step < RESOLUTION_STEPS && radius > 0; step++) {
         const double shrink = pow(fmin(LEAST_STUDIED_RADIUS / radius, 0.5), (double)step / (RESOLUTION_STEPS - 1));
-        trial t = {.data = data, .matcher = m, .shrink = (float)shrink, .quiet = true};
+        trial t = {.data = data, .matcher = m, .shrink = (float)shrink, .identities_only = true, .quiet = true};
         trial_run(&t);
         group_list list = tally_groups(&t, false, (score_log){0});
         json_t *summary = summarise_group(&t, list.groups, e->resamples);

@@ -14,7 +14,7 @@ static const char HEAD[] =
     "body{font:15px/1.45 system-ui,sans-serif;color:#1c2127;max-width:1320px;margin:2em auto;padding:0 1em}\n"
     "h2{border-bottom:1px solid #ccd2d9;margin-top:1.8em}h4{margin:0;text-align:center}p{max-width:60em}\n"
     ".table{overflow-x:auto}table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
-    "th,td{padding:.25em .8em;text-align:right;border-bottom:1px solid #e6e9ed}td{white-space:nowrap}\n"
+    "th,td{padding:.25em .55em;text-align:right;border-bottom:1px solid #e6e9ed}td{white-space:nowrap}\n"
     "th.name{text-align:left;font-weight:400}small{color:#5f6b7a}\n"
     ".row{display:flex;flex-wrap:wrap;gap:1.2em;margin:1em 0}figure{margin:0;max-width:420px}.chart{width:420px}\n"
     "figcaption{font-size:13px;overflow-wrap:anywhere}.chart figcaption{text-align:center}.key{margin:0 .5em}\n"
@@ -22,6 +22,7 @@ static const char HEAD[] =
     "text{font-size:12px;text-anchor:middle;fill:#39424e}text.end{text-anchor:end}\n"
     "path{fill:none}.grid{stroke:#e0e4e9}.mark{stroke:#39424e;stroke-dasharray:4}\n"
     ".line{stroke:currentColor;stroke-width:2;stroke-linejoin:round}.dots{stroke-width:7;stroke-linecap:round}\n"
+    ".area{fill:currentColor;fill-opacity:.6}\n"
     ".c0{color:#0072b2}.c1{color:#d55e00}.c2{color:#009e73}.c3{color:#cc79a7}\n"
     ".c4{color:#e69f00}.c5{color:#56b4e9}.c6{color:#000}.c7{color:#999}\n"
     "</style>\n<h1>Limbus evaluation</h1>\n";
@@ -67,7 +68,7 @@ static shown show(const json_t *summary, figure f) {
     shown s = {"", ""};
     if (value)
         snprintf(s.value, sizeof s.value, "%.*f", decimals, json_number_value(value));
-    if (ends)
+    if (ends && !json_equal(json_array_get(ends, 0), json_array_get(ends, 1)))
         snprintf(s.interval, sizeof s.interval, "(%.*f-%.*f)", decimals, json_number_value(json_array_get(ends, 0)),
                  decimals, json_number_value(json_array_get(ends, 1)));
     return s;
@@ -142,6 +143,7 @@ static void write_curves(const json_t *systems, FILE *page) {
         chart distances = {title,
                            {"Distance", 0, .most = 0.5},
                            {"Pairs, %", 1, .logarithmic = true},
+                           .filled = true,
                            .mark = json_number_value(json_object_get(system, "threshold"))};
         chart_add(&distances, "the same eye", inner(system, "curves", "mated"));
         chart_add(&distances, "different people", inner(system, "curves", "others"));
@@ -256,8 +258,8 @@ void write_report(const json_t *results, FILE *page) {
     fprintf(
         page,
         ", by Limbus %s. An image without a result counts as wrong, and a pair of one person's two eyes is left out. "
-        "In brackets are 95%% intervals, from %lld bootstrap samples of the %lld people. Where no error was seen "
-        "the interval has no width, and says nothing.\n",
+        "In brackets are 95%% intervals, from %lld bootstrap samples of the %lld people. Where no error was seen there "
+        "is no interval.\n",
         text_of(results, "version"), json_integer_value(json_object_get(results, "resamples")),
         json_integer_value(json_object_get(results, "people")));
     write_figures(systems, page);
@@ -267,7 +269,7 @@ void write_report(const json_t *results, FILE *page) {
         EACH(system, systems)
         write_splits(system, page);
     }
-    if (json_object_get(first, "resolution"))
+    if (json_array_size(json_object_get(first, "resolution")))
         write_resolution(systems, page);
     fputs("<h2>Worst cases</h2><p>Any pictures here are biometric data. Usable iris is green and covered iris red; the "
           "unwrapped iris is below, and a true mask beside.\n",

@@ -151,11 +151,11 @@ static limbus_status try_one(void *context, limbus_workspace *workspace, int ind
     limbus_irises found = {.count = 0};
     if (!shows_face(it) || data->has_identities || it->mask || it->iris.r > 0)
         find_iris(t, workspace, &image, &found, o);
-    if (t->shrink == 1 && shows_face(it))
+    if (!t->identities_only && shows_face(it))
         judge_eyes(it, &eyes, o->values);
-    if (t->shrink == 1 && it->iris.r > 0)
+    if (!t->identities_only && it->iris.r > 0)
         judge_circles(it, o);
-    if (t->shrink == 1 && it->mask && judge_mask(it, &image, &found, o->values))
+    if (!t->identities_only && it->mask && judge_mask(it, &image, &found, o->values))
         note_fault(t, it, "mask", it->mask, messages);
     limbus_image_free(&image);
     return LIMBUS_OK;

@@ -16,12 +16,13 @@ typedef struct {
 typedef struct {
     const collection *data;
     const matcher *matcher;
-    float shrink; /* each image's sides are multiplied by this; below 1, only identities are judged */
-    bool quiet;   /* about files that cannot be read, because an earlier trial has named them */
+    float shrink;         /* each image's sides are multiplied by this */
+    bool identities_only; /* the other labels fit only at full size */
+    bool quiet;           /* about files that cannot be read, because an earlier trial has named them */
     outcome *outcomes;
     int unreadable; /* images or masks */
 } trial;
 
-/* Fills in the rest of a trial whose first four fields are set. */
+/* Fills in the rest of a trial whose first five fields are set. */
 void trial_run(trial *t);
 void trial_free(trial *t);
