@@ -16,7 +16,7 @@ typedef struct {
 
 static cursor take_bytes(cursor *c, size_t size) {
     if (size > c->left) {
-        *c = (cursor){.overrun = true};
+        *c = (cursor){.at = c->at, .overrun = true};
         return *c;
     }
     const cursor part = {c->at, size, false};

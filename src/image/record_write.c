@@ -74,8 +74,9 @@ static limbus_status compress(const limbus_record_image *r, limbus_record_format
                             ? pixWriteMemPng(&file->data, &file->size, pix, 0)
                             : pixWriteMemJp2k(&file->data, &file->size, pix, LOSSLESS_JPEG_2000, 0, 0, 0);
     pixDestroy(&pix);
-    return failed ? FAIL(LIMBUS_BAD_IMAGE, "cannot compress an image of %d x %d", r->image.width, r->image.height)
-                  : LIMBUS_OK;
+    if (failed && format == LIMBUS_RECORD_JPEG_2000)
+        return FAIL(LIMBUS_BAD_IMAGE, "cannot store an image of %d x %d as JPEG 2000", r->image.width, r->image.height);
+    return failed ? FAIL_PLAIN(LIMBUS_NO_MEMORY) : LIMBUS_OK;
 }
 
 static limbus_status assemble(const limbus_record_image *images, const image_file *files, int count, int format,

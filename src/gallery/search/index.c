@@ -1,93 +1,121 @@
 #include "gallery/search/index.h"
 
+#include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/maths.h"
 #include "base/status.h"
+#include "gallery/search/scan.h"
 #include "iris/engine.h"
-#include "iris/match.h"
 
-typedef struct {
-    int64_t id;
-    template_fields fields;
-} entry;
+/* A long search goes in rounds, so that a change waits for one round at most. */
+enum { ROUND_PAIRS_PER_THREAD = 8 << 20, LEAST_ROUND_PROBES = 8, MOST_ROUND_PROBES = 1024 };
 
 struct search_index {
     const limbus_engine *engine;
+    sieve_kernel *sieve;
     pthread_rwlock_t lock;
-    entry *entries;
-    size_t count, capacity;
+    shelf shelf;
 };
 
 limbus_status index_open(const limbus_engine *engine, search_index **index) {
-    if (!(*index = calloc(1, sizeof **index)))
+    if (!(*index = malloc(sizeof **index)))
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
-    (*index)->engine = engine;
-    pthread_rwlock_init(&(*index)->lock, NULL);
+    const sieve_variant sieve = sieve_for(engine->isa);
+    **index = (search_index){.engine = engine,
+                             .sieve = sieve.run,
+                             .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                             .shelf.row_bytes = sieve.row_bytes};
     return LIMBUS_OK;
 }
 
 void index_close(search_index *index) {
     if (index)
-        free(index->entries);
+        shelf_free(&index->shelf);
     free(index);
 }
 
-static entry *find(search_index *index, int64_t id) {
-    for (size_t i = 0; i < index->count; i++)
-        if (index->entries[i].id == id)
-            return &index->entries[i];
-    return NULL;
+static limbus_status open_eye(const search_index *index, const limbus_template *sealed, stored_eye *eye) {
+    template_fields fields;
+    TRY(template_open(sealed, &fields));
+    if (fields.encoder_id != index->engine->encoder_id)
+        return FAIL_PLAIN(LIMBUS_OTHER_ENCODER);
+    *eye = (stored_eye){fields.planes, fields.flaw, fields.side, !template_flaw(&fields), fields.code};
+    return LIMBUS_OK;
 }
 
-static limbus_status open_own(const search_index *index, const limbus_template *sealed, template_fields *fields) {
-    TRY(template_open(sealed, fields));
-    return fields->encoder_id == index->engine->encoder_id ? LIMBUS_OK : FAIL_PLAIN(LIMBUS_OTHER_ENCODER);
+static void wipe_and_free(void *memory, size_t size) {
+    if (memory)
+        explicit_bzero(memory, size);
+    free(memory);
 }
 
 limbus_status index_add(search_index *index, const int64_t *ids, const limbus_template *templates, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        TRY(open_own(index, &templates[i], &(template_fields){0}));
-    pthread_rwlock_wrlock(&index->lock);
-    entry *grown = reallocarray(index->entries, index->count + count + 1, sizeof *grown);
-    if (grown)
-        index->entries = grown;
-    for (size_t i = 0; grown && i < count; i++) {
-        entry *e = find(index, ids[i]);
-        e = e ? e : &index->entries[index->count++];
-        e->id = ids[i];
-        template_open(&templates[i], &e->fields);
+    stored_eye *eyes = reallocarray(NULL, count + 1, sizeof *eyes);
+    limbus_status status = eyes ? LIMBUS_OK : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    for (size_t i = 0; !status && i < count; i++)
+        status = open_eye(index, &templates[i], &eyes[i]);
+    if (!status) {
+        pthread_rwlock_wrlock(&index->lock);
+        status = shelf_add(&index->shelf, ids, eyes, count);
+        pthread_rwlock_unlock(&index->lock);
     }
-    pthread_rwlock_unlock(&index->lock);
-    return grown ? LIMBUS_OK : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    wipe_and_free(eyes, count * sizeof *eyes);
+    return status;
 }
 
 bool index_remove(search_index *index, int64_t id) {
     pthread_rwlock_wrlock(&index->lock);
-    entry *e = find(index, id);
-    if (e) {
-        *e = index->entries[--index->count];
-        explicit_bzero(&index->entries[index->count], sizeof *e);
-    }
+    const bool known = shelf_remove(&index->shelf, id);
     pthread_rwlock_unlock(&index->lock);
-    return e;
+    return known;
 }
 
 bool index_get(search_index *index, int64_t id, limbus_template *stored) {
     pthread_rwlock_rdlock(&index->lock);
-    const entry *e = find(index, id);
-    if (e)
-        memcpy(stored, &e->fields, sizeof *stored);
+    const stored_eye *eye = shelf_find(&index->shelf, id);
+    if (eye)
+        template_seal(&(template_fields){.planes = eye->planes,
+                                         .flaw = eye->flaw,
+                                         .side = eye->side,
+                                         .encoder_id = index->engine->encoder_id,
+                                         .code = eye->code},
+                      stored);
     pthread_rwlock_unlock(&index->lock);
-    return e;
+    return eye;
 }
 
 size_t index_count(search_index *index) {
     pthread_rwlock_rdlock(&index->lock);
-    const size_t count = index->count;
+    const size_t count = index->shelf.count;
     pthread_rwlock_unlock(&index->lock);
     return count;
+}
+
+/* Where a search's probes come from: the caller, or else the index itself, by id. */
+typedef struct {
+    const limbus_template *templates;
+    const int64_t *above; /* may be NULL with templates */
+    size_t count;
+    pairs_progress *progress;
+    void *context;
+} probe_source;
+
+static limbus_status load_probe(const search_index *index, const probe_source *source, size_t i, scan_probe *probe) {
+    probe->above = source->above ? source->above[i] : INT64_MIN;
+    probe->tag = source->templates ? (int64_t)i : probe->above;
+    if (source->templates)
+        return open_eye(index, &source->templates[i], &probe->eye);
+    const stored_eye *eye = shelf_find(&index->shelf, probe->above);
+    probe->eye = eye ? *eye : (stored_eye){0};
+    return LIMBUS_OK;
+}
+
+static int probes_in_round(const search_index *index) {
+    const size_t probes = (size_t)ROUND_PAIRS_PER_THREAD * omp_get_max_threads() / (index->shelf.count + 1);
+    return probes > MOST_ROUND_PROBES ? MOST_ROUND_PROBES : max_int((int)probes, LEAST_ROUND_PROBES);
 }
 
 static int by_rank(const void *first, const void *second) {
@@ -99,26 +127,25 @@ static int by_rank(const void *first, const void *second) {
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static limbus_status search_one(search_index *index, const template_fields *probe, int64_t tag, int64_t above,
-                                float limit, search_hits *found) {
-    for (size_t i = 0; i < index->count && !template_flaw(probe); i++) {
-        const entry *e = &index->entries[i];
-        if (e->id <= above || template_flaw(&e->fields))
-            continue;
-        const limbus_comparison c = compare_codes(index->engine->tally, &probe->code, &e->fields.code, probe->planes);
-        if (c.reason || c.distance > limit)
-            continue;
-        search_hit *grown = reallocarray(found->hits, found->count + 1, sizeof *grown);
-        if (!grown)
-            return FAIL_PLAIN(LIMBUS_NO_MEMORY);
-        found->hits = grown;
-        grown[found->count++] = (search_hit){tag, e->id, c.distance, c.rotation_deg, c.overlap};
+static limbus_status run_search(search_index *index, const probe_source *source, float limit, search_hits *found) {
+    *found = (search_hits){0};
+    const size_t capacity = source->count < MOST_ROUND_PROBES ? source->count + 1 : MOST_ROUND_PROBES;
+    scan_probe *probes = malloc(capacity * sizeof *probes);
+    limbus_status status = probes ? LIMBUS_OK : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    for (size_t done = 0; !status && done < source->count;) {
+        scan round = {&index->shelf, index->engine->tally, index->sieve, probes, 0, limit};
+        pthread_rwlock_rdlock(&index->lock);
+        for (const int most = probes_in_round(index); !status && round.count < most && done < source->count; done++) {
+            status = load_probe(index, source, done, &probes[round.count]);
+            round.count += !status && probes[round.count].eye.usable;
+        }
+        if (!status)
+            status = run_scan(&round, found);
+        pthread_rwlock_unlock(&index->lock);
+        if (source->progress && !source->progress(source->context, done, source->count))
+            break;
     }
-    return LIMBUS_OK;
-}
-
-static limbus_status finish(search_index *index, limbus_status status, search_hits *found) {
-    pthread_rwlock_unlock(&index->lock);
+    wipe_and_free(probes, capacity * sizeof *probes);
     if (status) {
         free(found->hits);
         *found = (search_hits){0};
@@ -130,28 +157,25 @@ static limbus_status finish(search_index *index, limbus_status status, search_hi
 
 limbus_status index_search(search_index *index, const limbus_template *probes, size_t count, float limit,
                            search_hits *found) {
-    *found = (search_hits){0};
-    limbus_status status = LIMBUS_OK;
-    pthread_rwlock_rdlock(&index->lock);
-    for (size_t i = 0; !status && i < count; i++) {
-        template_fields probe;
-        status = open_own(index, &probes[i], &probe);
-        if (!status)
-            status = search_one(index, &probe, (int64_t)i, INT64_MIN, limit, found);
-    }
-    return finish(index, status, found);
+    return index_search_above(index, probes, NULL, count, limit, found);
+}
+
+limbus_status index_search_above(search_index *index, const limbus_template *probes, const int64_t *above, size_t count,
+                                 float limit, search_hits *found) {
+    return run_search(index, &(probe_source){.templates = probes, .above = above, .count = count}, limit, found);
 }
 
 limbus_status index_pairs(search_index *index, float limit, pairs_progress *progress, void *context,
                           search_hits *found) {
     *found = (search_hits){0};
-    limbus_status status = LIMBUS_OK;
     pthread_rwlock_rdlock(&index->lock);
-    for (size_t i = 0; !status && i < index->count; i++) {
-        const entry *e = &index->entries[i];
-        status = search_one(index, &e->fields, e->id, e->id, limit, found);
-        if (progress && !progress(context, i + 1, index->count))
-            break;
-    }
-    return finish(index, status, found);
+    const size_t count = index->shelf.count;
+    int64_t *ids = reallocarray(NULL, count + 1, sizeof *ids);
+    for (size_t slot = 0; ids && slot < count; slot++)
+        ids[slot] = shelf_id(&index->shelf, slot);
+    pthread_rwlock_unlock(&index->lock);
+    const probe_source source = {.above = ids, .count = count, .progress = progress, .context = context};
+    const limbus_status status = ids ? run_search(index, &source, limit, found) : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    free(ids);
+    return status;
 }

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     search_hit *hits; /* by probe, then distance, then id; release with free */
     size_t count;
+    size_t compared; /* pairs that reached the full comparison */
 } search_hits;
 
 /* Finds every stored eye within distance `limit` of each probe, on all cores. A flawed probe finds nothing.
@@ -37,6 +38,11 @@ typedef struct {
 limbus_status index_search(search_index *index, const limbus_template *probes, size_t count, float limit,
                            search_hits *found);
 #define LOOSEST_STAGED_LIMIT 0.46f
+
+/* The same, but each probe meets only the ids above its entry in `above`. If eyes were added in the order of their
+ * ids, the others cost no time. */
+limbus_status index_search_above(search_index *index, const limbus_template *probes, const int64_t *above, size_t count,
+                                 float limit, search_hits *found);
 
 /* Told how many of the eyes have been searched for. Returning false ends the work, with the pairs found so far. */
 typedef bool pairs_progress(void *context, size_t done, size_t total);

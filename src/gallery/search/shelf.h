@@ -1,0 +1,76 @@
+/* The index's memory: eyes in numbered slots without gaps, their sketches, and a table from ids to slots.
+ * It takes no lock. */
+#pragma once
+
+#include "gallery/search/sketch.h"
+
+enum {
+    SPAN_EYES = 2048, /* slots that are searched, skipped or sent to a GPU together; a whole number of strips */
+    CHUNK_SPANS = 16, /* are allocated together, and never move */
+    CHUNK_EYES = CHUNK_SPANS * SPAN_EYES,
+    SPAN_SKETCH_BYTES = SPAN_EYES / 8 * SKETCH_BITS,
+    MAX_SHELF_EYES = INT32_MAX,
+};
+
+typedef struct {
+    uint8_t planes, flaw, side; /* as in the template */
+    bool usable;                /* it may decide a comparison */
+    iris_code code;
+} stored_eye;
+
+typedef struct {
+    uint8_t sketches[CHUNK_SPANS][SPAN_SKETCH_BYTES];
+    int64_t ids[CHUNK_EYES];
+    stored_eye eyes[CHUNK_EYES];
+} shelf_memory;
+
+typedef struct {
+    int64_t highest_id; /* no id in the span is higher */
+    uint64_t revision;  /* of the shelf, when the span last changed */
+} span_state;
+
+typedef struct {
+    shelf_memory *memory;
+    span_state spans[CHUNK_SPANS];
+} shelf_chunk;
+
+/* Start from a zeroed one with its row_bytes. */
+typedef struct {
+    int row_bytes; /* of a strip */
+    size_t count;
+    uint64_t revision;
+    shelf_chunk *chunks;
+    size_t chunk_count;
+    uint32_t *table; /* open addressing: a slot plus 1, or 0 */
+    size_t table_size;
+} shelf;
+
+void shelf_free(shelf *s);
+/* Adds all or none. Each replaces any eye of its id. */
+limbus_status shelf_add(shelf *s, const int64_t *ids, const stored_eye *eyes, size_t count);
+bool shelf_remove(shelf *s, int64_t id);
+/* NULL if there is none. */
+const stored_eye *shelf_find(const shelf *s, int64_t id);
+
+static inline stored_eye *shelf_eye(const shelf *s, size_t slot) {
+    return &s->chunks[slot / CHUNK_EYES].memory->eyes[slot % CHUNK_EYES];
+}
+
+static inline int64_t shelf_id(const shelf *s, size_t slot) {
+    return s->chunks[slot / CHUNK_EYES].memory->ids[slot % CHUNK_EYES];
+}
+
+static inline size_t shelf_spans(const shelf *s) {
+    return (s->count + SPAN_EYES - 1) / SPAN_EYES;
+}
+
+static inline span_state *shelf_span(const shelf *s, size_t span) {
+    return &s->chunks[span / CHUNK_SPANS].spans[span % CHUNK_SPANS];
+}
+
+/* The strip that holds the slot's sketch. */
+static inline uint8_t *shelf_strip(const shelf *s, size_t slot) {
+    const size_t strip = slot % SPAN_EYES / (8 * (size_t)s->row_bytes);
+    return s->chunks[slot / CHUNK_EYES].memory->sketches[slot % CHUNK_EYES / SPAN_EYES] +
+           strip * SKETCH_BITS * s->row_bytes;
+}
