@@ -14,5 +14,6 @@ add_python_test(test_saved)
 # A sanitizer needs more memory than the cap leaves, and cannot be loaded into a Python that was built without it.
 if(NOT CMAKE_C_FLAGS_RELEASE MATCHES -fsanitize)
     add_python_test(test_limits)
+    add_python_test(test_package)
     add_dependencies(tests python)
 endif()
