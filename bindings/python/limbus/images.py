@@ -54,4 +54,5 @@ def adopted(made: Any) -> Pixels:
 def view_of(pixels: Pixels) -> Any:
     """A limbus_image of what read_image gave. The caller keeps the array alive."""
     height, width = pixels.shape
-    return ffi.new("limbus_image *", (ffi.cast("uint8_t *", pixels.ctypes.data), width, height, pixels.strides[0]))
+    first_row = ffi.from_buffer("uint8_t[]", pixels[:1])
+    return ffi.new("limbus_image *", (first_row, width, height, pixels.strides[0]))
