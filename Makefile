@@ -2,6 +2,8 @@
 PRESET ?= release
 MODELS ?= research;open
 PREFIX ?= /usr/local
+# The package groups of the optional parts, which the tests cover if they are installed.
+OPTIONAL ?= browser postgres mpi
 FUZZ_SECONDS ?= 600
 BUILD = build$(if $(filter release,$(PRESET)),,/$(PRESET))
 CONFIGURE = cmake --preset $(PRESET) -DLIMBUS_MODEL_SETS='$(MODELS)' --log-level=WARNING
@@ -32,7 +34,7 @@ wheel:
 	scripts/build-wheel build -DLIMBUS_MODEL_SETS='$(MODELS)'
 
 test:
-	@scripts/install-packages build python test $(if $(filter threads fuzz,$(PRESET)),check)
+	@scripts/install-packages build python test $(OPTIONAL) $(if $(filter threads fuzz,$(PRESET)),check)
 	$(CONFIGURE)
 	cmake --build $(BUILD) --target tests
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
@@ -51,7 +53,7 @@ fuzz-long: fuzz
 	scripts/fuzz build/fuzz/tests tests/fixtures $(FUZZ_SECONDS)
 
 lint: $(VENV)/ready
-	@scripts/install-packages build python test check
+	@scripts/install-packages build python test check $(OPTIONAL)
 	@scripts/lint
 
 format: $(VENV)/ready

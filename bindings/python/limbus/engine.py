@@ -33,6 +33,7 @@ class Settings(TypedDict, total=False):
     least_iris_radius: float | None
     circles: str | None
     device: str | None
+    float_networks: bool | None
 
 
 class Engine:
