@@ -31,7 +31,7 @@ package: all
 
 wheel:
 	@scripts/install-packages build python
-	scripts/build-wheel build -DLIMBUS_MODEL_SETS='$(MODELS)'
+	scripts/build-wheel . build -DLIMBUS_MODEL_SETS='$(MODELS)'
 
 test:
 	@scripts/install-packages build python test $(OPTIONAL) $(if $(filter threads fuzz,$(PRESET)),check)
@@ -39,8 +39,8 @@ test:
 	cmake --build $(BUILD) --target tests
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
 
-test-install: package wheel
-	@scripts/install-packages check
+test-install: package
+	@scripts/install-packages python check
 	scripts/test-install $(BUILD)
 
 bench: all
