@@ -3,60 +3,66 @@
 
 #include <math.h>
 
+#include "base/host_device.h"
+
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define PI 3.14159265358979f
 #define TURN (2 * PI)
 #define DEGREE (PI / 180)
 
-static inline int min_int(int a, int b) {
+HOST_DEVICE static inline int min_int(int a, int b) {
     return a < b ? a : b;
 }
 
-static inline int max_int(int a, int b) {
+HOST_DEVICE static inline int max_int(int a, int b) {
     return a > b ? a : b;
 }
 
-static inline int clamp_int(int value, int low, int high) {
+HOST_DEVICE static inline int clamp_int(int value, int low, int high) {
     return min_int(max_int(value, low), high);
 }
 
-static inline float min_float(float a, float b) {
+HOST_DEVICE static inline float min_float(float a, float b) {
     return a < b ? a : b;
 }
 
-static inline float max_float(float a, float b) {
+HOST_DEVICE static inline float max_float(float a, float b) {
     return a > b ? a : b;
 }
 
 /* NaN becomes `low`. */
-static inline float clamp(float value, float low, float high) {
+HOST_DEVICE static inline float clamp(float value, float low, float high) {
     return min_float(max_float(value, low), high);
 }
 
-static inline float square(float value) {
+HOST_DEVICE static inline float square(float value) {
     return value * value;
 }
 
-static inline float length(float x, float y) {
+HOST_DEVICE static inline float length(float x, float y) {
     return sqrtf(x * x + y * y);
 }
 
-static inline float mix(float from, float to, float share) {
+HOST_DEVICE static inline float mix(float from, float to, float share) {
     return from + (to - from) * share;
 }
 
 /* Rises smoothly from 0 at `from` to 1 at `to`. Either may be the greater. */
-static inline float ramp(float value, float from, float to) {
+HOST_DEVICE static inline float ramp(float value, float from, float to) {
     const float t = clamp((value - from) / (to - from), 0, 1);
     return t * t * (3 - 2 * t);
 }
 
 /* The share of a pixel that lies inside an edge, given how many pixels inside it its centre is. */
-static inline float coverage(float pixels_inside) {
+HOST_DEVICE static inline float coverage(float pixels_inside) {
     return clamp(pixels_inside + 0.5f, 0, 1);
 }
 
-static inline int floor_int(float value) {
+HOST_DEVICE static inline int floor_int(float value) {
     const int truncated = (int)value;
     return truncated - (value < (float)truncated);
+}
+
+HOST_DEVICE static inline int ceil_int(float value) {
+    return -floor_int(-value);
 }

@@ -21,4 +21,6 @@ enum { VECTOR_BYTES = 16, VECTOR_REGISTERS = 16 };
 #define FOR_THIS_ISA(name) name##_vector
 #endif
 
+#ifndef UNROLLED /* a sanitized build defines it empty: clang takes minutes over checks that are unrolled */
 #define UNROLLED _Pragma("GCC unroll 8")
+#endif

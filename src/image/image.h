@@ -24,7 +24,7 @@ typedef struct {
     int step; /* floats from one pixel to the next */
 } plane;
 
-static inline float plane_at(plane p, int x, int y) {
+HOST_DEVICE static inline float plane_at(plane p, int x, int y) {
     return p.values[(y * p.width + x) * p.step];
 }
 
@@ -34,14 +34,14 @@ typedef struct {
     float across, down;
 } neighbours;
 
-static inline neighbours neighbours_of(float x, float y, int width, int height) {
+HOST_DEVICE static inline neighbours neighbours_of(float x, float y, int width, int height) {
     x = clamp(x, 0, (float)(width - 1));
     y = clamp(y, 0, (float)(height - 1));
     const int x0 = (int)x, y0 = (int)y;
     return (neighbours){x0, min_int(x0 + 1, width - 1), y0, min_int(y0 + 1, height - 1), x - (float)x0, y - (float)y0};
 }
 
-static inline float plane_sample(plane p, float x, float y) {
+HOST_DEVICE static inline float plane_sample(plane p, float x, float y) {
     const neighbours n = neighbours_of(x, y, p.width, p.height);
     return mix(mix(plane_at(p, n.x0, n.y0), plane_at(p, n.x1, n.y0), n.across),
                mix(plane_at(p, n.x0, n.y1), plane_at(p, n.x1, n.y1), n.across), n.down);

@@ -50,13 +50,32 @@ VECTORISED int find_blobs(blob_finder *memory, plane map, float least_radius, bl
     return count;
 }
 
+/* How many steps of a ray lie well inside the region, judged by every other pixel. Interpolating is far slower. */
+static int sure_steps(plane map, limbus_point from, limbus_point step) {
+    enum { STRIDE = 2, FIXED_POINT = 16 };
+    const float one = 1 << FIXED_POINT, sure = 2;
+    const int dx = (int)(STRIDE * one * step.x), dy = (int)(STRIDE * one * step.y);
+    int x = (int)(one * (clamp(from.x, -1, (float)map.width) + 0.5f)), steps = 0;
+    int y = (int)(one * (clamp(from.y, -1, (float)map.height) + 0.5f));
+    for (; x >= 0 && y >= 0 && x >> FIXED_POINT < map.width && y >> FIXED_POINT < map.height &&
+           plane_at(map, x >> FIXED_POINT, y >> FIXED_POINT) > sure;
+         x += dx, y += dy)
+        steps += STRIDE;
+    return max_int(steps - STRIDE - 1, 0);
+}
+
 int trace_outline(plane map, limbus_point inside, limbus_point points[BOUNDARY_POINTS]) {
     const float at_start = plane_sample(map, inside.x, inside.y);
     int count = 0;
     for (int ray = 0; ray < BOUNDARY_POINTS && at_start > 0; ray++) {
         const limbus_point step = boundary_direction(ray);
-        float before = at_start;
-        for (int steps = 1;; steps++) {
+        int skipped = sure_steps(map, inside, step);
+        float before = plane_sample(map, inside.x + (float)skipped * step.x, inside.y + (float)skipped * step.y);
+        if (!(before > 0)) {
+            skipped = 0;
+            before = at_start;
+        }
+        for (int steps = skipped + 1;; steps++) {
             const float x = inside.x + (float)steps * step.x, y = inside.y + (float)steps * step.y;
             if (x < 0 || y < 0 || x > (float)(map.width - 1) || y > (float)(map.height - 1))
                 break;

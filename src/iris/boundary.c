@@ -1,6 +1,21 @@
 #include "iris/boundary.h"
 
+#include "base/cpu.h"
+
 enum { LEAST_POINTS = 8, DESCENT_SWEEPS = 12 };
+
+_Static_assert(BOUNDARY_POINTS == 64, "the table of sines is for 64 points");
+const float BOUNDARY_SINES[] = {
+    0.00000000f,  0.09801714f,  0.19509032f,  0.29028468f,  0.38268343f,  0.47139674f,  0.55557023f,  0.63439328f,
+    0.70710678f,  0.77301045f,  0.83146961f,  0.88192126f,  0.92387953f,  0.95694034f,  0.98078528f,  0.99518473f,
+    1.00000000f,  0.99518473f,  0.98078528f,  0.95694034f,  0.92387953f,  0.88192126f,  0.83146961f,  0.77301045f,
+    0.70710678f,  0.63439328f,  0.55557023f,  0.47139674f,  0.38268343f,  0.29028468f,  0.19509032f,  0.09801714f,
+    0.00000000f,  -0.09801714f, -0.19509032f, -0.29028468f, -0.38268343f, -0.47139674f, -0.55557023f, -0.63439328f,
+    -0.70710678f, -0.77301045f, -0.83146961f, -0.88192126f, -0.92387953f, -0.95694034f, -0.98078528f, -0.99518473f,
+    -1.00000000f, -0.99518473f, -0.98078528f, -0.95694034f, -0.92387953f, -0.88192126f, -0.83146961f, -0.77301045f,
+    -0.70710678f, -0.63439328f, -0.55557023f, -0.47139674f, -0.38268343f, -0.29028468f, -0.19509032f, -0.09801714f,
+    0.00000000f,  0.09801714f,  0.19509032f,  0.29028468f,  0.38268343f,  0.47139674f,  0.55557023f,  0.63439328f,
+    0.70710678f,  0.77301045f,  0.83146961f,  0.88192126f,  0.92387953f,  0.95694034f,  0.98078528f,  0.99518473f};
 
 affine affine_inverse(affine a) {
     const float determinant = a.xx * a.yy - a.xy * a.yx;
@@ -49,39 +64,51 @@ bool fit_circle(const limbus_point *points, int count, limbus_circle *circle) {
 /* The radius at angle t is terms[0] + sum over k of terms[2k - 1] cos kt + terms[2k] sin kt. */
 enum { MAX_TERMS = 1 + 2 * PUPIL_HARMONICS };
 
-static void harmonics_at(limbus_point direction, float basis[MAX_TERMS]) {
-    float cosine = 1, sine = 0;
-    basis[0] = 1;
-    for (int k = 1; k <= PUPIL_HARMONICS; k++) {
-        basis[2 * k - 1] = cosine * direction.x - sine * direction.y;
-        basis[2 * k] = sine * direction.x + cosine * direction.y;
-        cosine = basis[2 * k - 1];
-        sine = basis[2 * k];
-    }
+typedef float harmonic_basis[MAX_TERMS][BOUNDARY_POINTS];
+
+/* Fills the basis from terms 1 and 2, which hold each point's direction. */
+static ALWAYS_INLINE void raise_harmonics(harmonic_basis basis, int harmonics) {
+    for (int k = 2; k <= harmonics; k++)
+#pragma omp simd
+        for (int i = 0; i < BOUNDARY_POINTS; i++) {
+            const float cosine = basis[2 * k - 3][i], sine = basis[2 * k - 2][i];
+            basis[2 * k - 1][i] = cosine * basis[1][i] - sine * basis[2][i];
+            basis[2 * k][i] = sine * basis[1][i] + cosine * basis[2][i];
+        }
+}
+
+static ALWAYS_INLINE float dot_of(const float *a, const float *b) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int i = 0; i < BOUNDARY_POINTS; i++)
+        sum += a[i] * b[i];
+    return sum;
 }
 
 /* Ridge regression by coordinate descent. With points all round, the terms are orthogonal and one sweep is enough. */
-static void fit_harmonics(const limbus_point *points, int count, limbus_circle circle, int harmonics,
-                          float terms[MAX_TERMS]) {
-    float basis[BOUNDARY_POINTS][MAX_TERMS], residuals[BOUNDARY_POINTS];
+VECTORISED static void fit_harmonics(const limbus_point *points, int count, limbus_circle circle, int harmonics,
+                                     float terms[MAX_TERMS]) {
+    harmonic_basis basis = {0}; /* so that missing points count for nothing */
+    float residuals[BOUNDARY_POINTS] = {0}, stiffness[MAX_TERMS], yield[MAX_TERMS];
     for (int i = 0; i < count; i++) {
         const float x = points[i].x - circle.x, y = points[i].y - circle.y, radius = length(x, y) + 1e-6f;
-        harmonics_at((limbus_point){x / radius, y / radius}, basis[i]);
+        basis[0][i] = 1;
+        basis[1][i] = x / radius;
+        basis[2][i] = y / radius;
         residuals[i] = radius - circle.r;
     }
-    for (int term = 0; term < MAX_TERMS; term++)
+    raise_harmonics(basis, harmonics);
+    for (int term = 0; term < MAX_TERMS; term++) {
         terms[term] = 0;
+        stiffness[term] = 0.03f * square((float)term) + 0.02f * (float)(BOUNDARY_POINTS - count);
+        yield[term] = 1 / (stiffness[term] + dot_of(basis[term], basis[term]));
+    }
     for (int sweep = 0; sweep < DESCENT_SWEEPS; sweep++)
         for (int term = 0; term <= 2 * harmonics; term++) {
-            const float stiffness = 0.03f * square((float)term) + 0.02f * (float)(BOUNDARY_POINTS - count);
-            float pull = -stiffness * terms[term], weight = stiffness;
-            for (int i = 0; i < count; i++) {
-                pull += basis[i][term] * residuals[i];
-                weight += square(basis[i][term]);
-            }
-            terms[term] += pull / weight;
-            for (int i = 0; i < count; i++)
-                residuals[i] -= pull / weight * basis[i][term];
+            const float change = (dot_of(basis[term], residuals) - stiffness[term] * terms[term]) * yield[term];
+            terms[term] += change;
+            for (int i = 0; i < BOUNDARY_POINTS; i++)
+                residuals[i] -= change * basis[term][i];
         }
     terms[0] += circle.r;
 }
@@ -89,14 +116,13 @@ static void fit_harmonics(const limbus_point *points, int count, limbus_circle c
 bool fit_contour(const limbus_point *points, int count, limbus_boundary *boundary) {
     if (!fit_circle(points, count, &boundary->circle))
         return false;
-    float terms[MAX_TERMS], basis[MAX_TERMS];
+    float terms[MAX_TERMS];
     fit_harmonics(points, count, boundary->circle, PUPIL_HARMONICS, terms);
     for (int i = 0; i < BOUNDARY_POINTS; i++) {
+        float radius = terms[0];
+        for (int k = 1; k <= PUPIL_HARMONICS; k++)
+            radius += terms[2 * k - 1] * boundary_direction(k * i).x + terms[2 * k] * boundary_direction(k * i).y;
         const limbus_point direction = boundary_direction(i);
-        harmonics_at(direction, basis);
-        float radius = 0;
-        for (int term = 0; term < MAX_TERMS; term++)
-            radius += terms[term] * basis[term];
         boundary->points[i] =
             (limbus_point){boundary->circle.x + radius * direction.x, boundary->circle.y + radius * direction.y};
     }
@@ -136,19 +162,21 @@ affine ellipse_of(const limbus_boundary *boundary) {
     return ellipse_of_harmonics(boundary->circle, terms);
 }
 
-void radii_about(const limbus_point points[BOUNDARY_POINTS], limbus_point centre, float radii[BOUNDARY_POINTS]) {
-    for (int ray = 0; ray < BOUNDARY_POINTS; ray++) {
-        const limbus_point direction = boundary_direction(ray);
+VECTORISED void radii_about(const limbus_point points[BOUNDARY_POINTS], limbus_point centre,
+                            float radii[BOUNDARY_POINTS]) {
+    for (int ray = 0; ray < BOUNDARY_POINTS; ray++)
         radii[ray] = 0;
-        for (int i = 0; i < BOUNDARY_POINTS; i++) {
-            const limbus_point p = points[i], q = points[(i + 1) % BOUNDARY_POINTS];
-            const float p_side = direction.x * (p.y - centre.y) - direction.y * (p.x - centre.x);
-            const float q_side = direction.x * (q.y - centre.y) - direction.y * (q.x - centre.x);
-            if ((p_side <= 0) == (q_side <= 0))
-                continue;
+    for (int i = 0; i < BOUNDARY_POINTS; i++) {
+        const limbus_point next = points[(i + 1) % BOUNDARY_POINTS];
+        const float px = points[i].x - centre.x, py = points[i].y - centre.y;
+        const float qx = next.x - centre.x, qy = next.y - centre.y;
+#pragma omp simd
+        for (int ray = 0; ray < BOUNDARY_POINTS; ray++) {
+            const float cosine = BOUNDARY_SINES[ray + BOUNDARY_POINTS / 4], sine = BOUNDARY_SINES[ray];
+            const float p_side = cosine * py - sine * px, q_side = cosine * qy - sine * qx;
             const float share = p_side / (p_side - q_side);
-            radii[ray] = max_float(radii[ray], direction.x * (mix(p.x, q.x, share) - centre.x) +
-                                                   direction.y * (mix(p.y, q.y, share) - centre.y));
+            const float reach = cosine * mix(px, qx, share) + sine * mix(py, qy, share);
+            radii[ray] = max_float((p_side <= 0) == (q_side <= 0) ? 0 : reach, radii[ray]);
         }
     }
 }

@@ -21,10 +21,13 @@ affine affine_inverse(affine a);
 /* `first`, then `second`. */
 affine affine_then(affine first, affine second);
 
-/* The unit vector towards boundary point `index`. */
+/* The sine of each boundary point's angle, for a turn and a quarter. */
+extern const float BOUNDARY_SINES[BOUNDARY_POINTS * 5 / 4];
+
+/* The unit vector towards boundary point `index`, modulo their number. */
 static inline limbus_point boundary_direction(int index) {
-    const float angle = TURN * (float)index / BOUNDARY_POINTS;
-    return (limbus_point){cosf(angle), sinf(angle)};
+    const float *sine = BOUNDARY_SINES + (index & (BOUNDARY_POINTS - 1));
+    return (limbus_point){sine[BOUNDARY_POINTS / 4], sine[0]};
 }
 
 /* Interpolates a table of BOUNDARY_POINTS values round a circle. */

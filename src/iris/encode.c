@@ -13,6 +13,19 @@ VECTORISED static void take_signs(const float *responses, nn_shape shape, uint16
     }
 }
 
+/* Bit r of signs[column * planes + plane] and of mask[column] belongs to the cell in row r. `signs` starts zeroed. */
+static limbus_status read_code(limbus_workspace *workspace, const limbus_image *image,
+                               const limbus_segmentation *segmentation, uint16_t signs[CODE_COLUMNS * CODE_PLANES],
+                               uint16_t mask[CODE_COLUMNS]) {
+    const nn_plan *encoder = &workspace->engine->plans[ROLE_ENCODER];
+    sheet *s = &workspace->sheet;
+    sheet_unwrap(s, &workspace->resampler, image, segmentation);
+    sheet_normalise(s, workspace->arena);
+    sheet_cell_mask(s, mask);
+    take_signs(nn_plan_run(encoder, workspace->arena), encoder->output, signs);
+    return LIMBUS_OK;
+}
+
 limbus_status limbus_encode(limbus_workspace *workspace, const limbus_image *image,
                             const limbus_segmentation *segmentation, limbus_template *result) {
     if (!workspace || !result)
@@ -20,15 +33,9 @@ limbus_status limbus_encode(limbus_workspace *workspace, const limbus_image *ima
     *result = (limbus_template){0};
     TRY(image_check(image));
     TRY(segmentation_check(segmentation));
-    const nn_plan *encoder = &workspace->engine->plans[ROLE_ENCODER];
-    sheet *s = &workspace->sheet;
-    sheet_unwrap(s, &workspace->resampler, image, segmentation);
-    sheet_normalise(s, workspace->arena);
-
-    const int planes = encoder->output.channels;
+    const int planes = workspace->engine->plans[ROLE_ENCODER].output.channels;
     uint16_t mask[CODE_COLUMNS], signs[CODE_COLUMNS * CODE_PLANES] = {0};
-    sheet_cell_mask(s, mask);
-    take_signs(nn_plan_run(encoder, workspace->arena), encoder->output, signs);
+    TRY(read_code(workspace, image, segmentation, signs, mask));
     template_fields fields = {.planes = (uint8_t)planes,
                               .side = (uint8_t)segmentation->eye.side,
                               .encoder_id = workspace->engine->encoder_id};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/status.h"
+#include "image/sample.h"
 #include "iris/engine.h"
 
 enum { MAP_SIZE = SEGMENTER_SIDE * SEGMENTER_SIDE, MAX_CROPS = 3, STEPS_PER_LOGIT = 8 };
@@ -17,22 +18,32 @@ typedef struct {
     float area;
 } region;
 
-VECTORISED static region region_of(const float *maps, int map) {
-    int area = 0, sum_x = 0, sum_y = 0;
-    for (int i = 0; i < MAP_SIZE; i++) {
-        const int inside = -(maps[i * MAP_COUNT + map] > 0);
-        area -= inside;
-        sum_x += inside & i % SEGMENTER_SIDE;
-        sum_y += inside & i / SEGMENTER_SIDE;
+/* Counted by column, so that the loop over the maps needs no sums across a vector. */
+VECTORISED static void find_regions(const float *maps, region regions[MAP_COUNT]) {
+    enum { ROW = SEGMENTER_SIDE * MAP_COUNT };
+    int counts[ROW] = {0}, sums_y[ROW] = {0};
+    for (int y = 0; y < SEGMENTER_SIDE; y++)
+        for (int i = 0; i < ROW; i++) {
+            const int inside = -(maps[y * ROW + i] > 0);
+            counts[i] -= inside;
+            sums_y[i] += inside & y;
+        }
+    for (int map = 0; map < MAP_COUNT; map++) {
+        int area = 0, sum_x = 0, sum_y = 0;
+        for (int x = 0; x < SEGMENTER_SIDE; x++) {
+            area += counts[x * MAP_COUNT + map];
+            sum_x += counts[x * MAP_COUNT + map] * x;
+            sum_y += sums_y[x * MAP_COUNT + map];
+        }
+        const float count = (float)max_int(area, 1);
+        regions[map] = (region){{(float)sum_x / count, (float)sum_y / count}, (float)area};
     }
-    const float count = (float)max_int(area, 1);
-    return (region){{(float)sum_x / count, (float)sum_y / count}, (float)area};
 }
 
-static bool fit_boundary(const float *maps, int map, limbus_boundary *boundary) {
+static bool fit_boundary(const float *maps, const region *regions, int map, limbus_boundary *boundary) {
     limbus_point points[BOUNDARY_POINTS];
     const plane logits = {maps + map, SEGMENTER_SIDE, SEGMENTER_SIDE, MAP_COUNT};
-    const int count = trace_outline(logits, region_of(maps, map).centroid, points);
+    const int count = trace_outline(logits, regions[map].centroid, points);
     return count >= BOUNDARY_POINTS / 2 && (map == MAP_PUPIL ? fit_contour : fit_ellipse)(points, count, boundary);
 }
 
@@ -72,11 +83,11 @@ static void move_to_image(window view, limbus_boundary *boundary) {
         *p = (limbus_point){view.left + p->x * view.scale, view.top + p->y * view.scale};
 }
 
-static bool is_plausible(const float *maps, const limbus_segmentation *s) {
+static bool is_plausible(const region *regions, const limbus_segmentation *s) {
     const limbus_circle pupil = s->pupil.circle, iris = s->iris.circle;
     return s->confidence >= LEAST_CONFIDENCE && pupil.r > 0.08f * iris.r &&
            length(pupil.x - iris.x, pupil.y - iris.y) + pupil.r < 0.97f * iris.r &&
-           region_of(maps, MAP_BETWEEN_LIDS).area > LEAST_OPEN_SHARE * PI * square(iris.r);
+           regions[MAP_BETWEEN_LIDS].area > LEAST_OPEN_SHARE * PI * square(iris.r);
 }
 
 bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus_circle guess, limbus_segmentation *s) {
@@ -87,7 +98,9 @@ bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus
         const window view =
             window_centred(guess.x, guess.y, guess.r / SEGMENTER_RADIUS, SEGMENTER_SIDE, SEGMENTER_SIDE);
         const float *maps = run_on_window(workspace, ROLE_SEGMENTER, image, view);
-        if (!fit_boundary(maps, MAP_LIMBUS, &s->iris))
+        region regions[MAP_COUNT];
+        find_regions(maps, regions);
+        if (!fit_boundary(maps, regions, MAP_LIMBUS, &s->iris))
             return false;
         const limbus_circle found = circle_in_image(view, s->iris.circle);
         const float error = max_float(length(found.x - guess.x, found.y - guess.y), fabsf(found.r - guess.r)) / found.r;
@@ -98,7 +111,7 @@ bool segment_near(limbus_workspace *workspace, const limbus_image *image, limbus
             continue;
         }
         s->confidence = confidence_in(maps, &s->iris);
-        if (error > 2 * RECROP_ERROR || !fit_boundary(maps, MAP_PUPIL, &s->pupil) || !is_plausible(maps, s))
+        if (error > 2 * RECROP_ERROR || !fit_boundary(maps, regions, MAP_PUPIL, &s->pupil) || !is_plausible(regions, s))
             return false;
         keep_masks(maps, view, s);
         move_to_image(view, &s->pupil);
@@ -119,19 +132,37 @@ limbus_status segmentation_check(const limbus_segmentation *s) {
     return FAIL(LIMBUS_BAD_ARGUMENT, "the segmentation does not come from a successful limbus_segment");
 }
 
+VECTORISED void map_at_points(const limbus_segmentation *s, const int8_t *map, float *restrict x, float *restrict y,
+                              int count, float *values) {
+    const float left = s->maps.left, top = s->maps.top, inverse = 1 / s->maps.scale;
+    for (int i = 0; i < count; i++) {
+        x[i] = (x[i] - left) * inverse;
+        y[i] = (y[i] - top) * inverse;
+    }
+    sample_bytes(map, SEGMENTER_SIDE, x, y, count, values);
+}
+
+/* Where the two maps disagree, the lids' must be fairly sure to win. */
+VECTORISED static void draw_run(const limbus_segmentation *s, int first, int row, int count, uint8_t *restrict pixels) {
+    float x[MOST_SAMPLES], y[MOST_SAMPLES], between_lids[MOST_SAMPLES], usable[MOST_SAMPLES];
+    for (int i = 0; i < count; i++) {
+        x[i] = (float)(first + i);
+        y[i] = (float)row;
+    }
+    map_at_points(s, s->maps.between_lids, x, y, count, between_lids);
+    sample_bytes(s->maps.usable, SEGMENTER_SIDE, x, y, count, usable);
+    for (int i = 0; i < count; i++) {
+        const uint8_t otherwise = between_lids[i] > 0 ? LIMBUS_MASK_COVERED : pixels[i];
+        pixels[i] = (between_lids[i] > -STEPS_PER_LOGIT) & (usable[i] > 0) ? LIMBUS_MASK_USABLE : otherwise;
+    }
+}
+
 static void draw_iris(const limbus_segmentation *s, const limbus_image *mask) {
     const float extent = s->maps.scale * (SEGMENTER_SIDE - 1);
     const int first = max_int((int)ceilf(s->maps.left), 0), end = min_int((int)(s->maps.left + extent), mask->width);
-    for (int y = max_int((int)ceilf(s->maps.top), 0); y < min_int((int)(s->maps.top + extent), mask->height); y++) {
-        uint8_t *row = image_row(mask, y);
-        for (int x = first; x < end; x++) { /* where the two maps disagree, the lids' must be fairly sure to win */
-            const float between_lids = map_at(s, s->maps.between_lids, (float)x, (float)y);
-            if (between_lids > -STEPS_PER_LOGIT && map_at(s, s->maps.usable, (float)x, (float)y) > 0)
-                row[x] = LIMBUS_MASK_USABLE;
-            else if (between_lids > 0)
-                row[x] = LIMBUS_MASK_COVERED;
-        }
-    }
+    for (int y = max_int((int)ceilf(s->maps.top), 0); y < min_int((int)(s->maps.top + extent), mask->height); y++)
+        for (int x = first; x < end; x += MOST_SAMPLES)
+            draw_run(s, x, y, min_int(end - x, MOST_SAMPLES), image_row(mask, y) + x);
 }
 
 limbus_status limbus_draw_mask(const limbus_irises *found, const limbus_image *mask) {

@@ -3,19 +3,15 @@
 #include <string.h>
 
 #include "base/cpu.h"
+#include "image/sample.h"
 #include "iris/boundary.h"
 #include "iris/segment.h"
 
-enum { WINDOW_ROWS = 17, WINDOW_COLUMNS = 49, LEAST_USABLE_IN_CELL = 10, EDGE_COLUMNS = 2 };
-
-/* Where each column of the sheet starts and ends, in the image. */
-typedef struct {
-    float inner_x[SHEET_COLUMNS], inner_y[SHEET_COLUMNS], outer_x[SHEET_COLUMNS], outer_y[SHEET_COLUMNS];
-} spokes;
+enum { COLUMNS_PER_POINT = SHEET_COLUMNS / BOUNDARY_POINTS };
 
 /* Angles are measured after undoing the limbus's stretch, so that an eye that looks aside unwraps as one that
  * looks ahead. Each boundary is taken about its own centre. */
-static void lay_spokes(const limbus_segmentation *s, spokes *out) {
+VECTORISED void lay_spokes(const limbus_segmentation *s, spokes *out) {
     const affine ellipse = ellipse_of(&s->iris);
     const affine to_unit = affine_inverse(ellipse);
     const limbus_point centre = affine_apply(to_unit, s->pupil.circle.x, s->pupil.circle.y);
@@ -24,20 +20,30 @@ static void lay_spokes(const limbus_segmentation *s, spokes *out) {
     for (int i = 0; i < BOUNDARY_POINTS; i++)
         pupil[i] = affine_apply(to_unit, s->pupil.points[i].x, s->pupil.points[i].y);
     radii_about(pupil, centre, radii);
-    for (int column = 0; column < SHEET_COLUMNS; column++) {
-        const float turns = ((float)column + 0.5f) / SHEET_COLUMNS, radius = around(radii, turns);
-        const float x = cosf(turns * TURN), y = sinf(turns * TURN);
-        const limbus_point inner = affine_apply(ellipse, centre.x + radius * x, centre.y + radius * y);
-        const limbus_point outer = affine_apply(ellipse, x, y);
-        out->inner_x[column] = inner.x;
-        out->inner_y[column] = inner.y;
-        out->outer_x[column] = outer.x;
-        out->outer_y[column] = outer.y;
+    float shares[COLUMNS_PER_POINT], cosines[COLUMNS_PER_POINT], sines[COLUMNS_PER_POINT];
+    for (int k = 0; k < COLUMNS_PER_POINT; k++) {
+        shares[k] = ((float)k + 0.5f) / COLUMNS_PER_POINT;
+        cosines[k] = cosf(shares[k] * TURN / BOUNDARY_POINTS);
+        sines[k] = sinf(shares[k] * TURN / BOUNDARY_POINTS);
+    }
+    for (int i = 0; i < BOUNDARY_POINTS; i++) {
+        const limbus_point start = boundary_direction(i);
+#pragma omp simd
+        for (int k = 0; k < COLUMNS_PER_POINT; k++) {
+            const int column = i * COLUMNS_PER_POINT + k;
+            const float radius = mix(radii[i], radii[(i + 1) % BOUNDARY_POINTS], shares[k]);
+            const float x = start.x * cosines[k] - start.y * sines[k], y = start.y * cosines[k] + start.x * sines[k];
+            const float inner_x = centre.x + radius * x, inner_y = centre.y + radius * y;
+            out->inner_x[column] = ellipse.xx * inner_x + ellipse.xy * inner_y + ellipse.dx;
+            out->inner_y[column] = ellipse.yx * inner_x + ellipse.yy * inner_y + ellipse.dy;
+            out->outer_x[column] = ellipse.xx * x + ellipse.xy * y + ellipse.dx;
+            out->outer_y[column] = ellipse.yx * x + ellipse.yy * y + ellipse.dy;
+        }
     }
 }
 
 /* At full resolution if that fits, and then on whole pixels, so that cropping blurs nothing. */
-static window crop_around(const limbus_boundary *limbus) {
+window crop_around(const limbus_boundary *limbus) {
     float reach = 0;
     for (int i = 0; i < BOUNDARY_POINTS; i++)
         reach = max_float(
@@ -56,26 +62,27 @@ VECTORISED void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *im
     lay_spokes(segmentation, &spoke);
     const window view = crop_around(&segmentation->iris);
     resample(memory, image, view, s->crop);
-    const plane crop = {s->crop, view.width, view.height, 1};
     const float margin = 2 * view.scale, inverse = 1 / view.scale;
     const float right = (float)(image->width - 1) - margin, bottom = (float)(image->height - 1) - margin;
+    float x[SHEET_COLUMNS], y[SHEET_COLUMNS], in_frame[SHEET_COLUMNS / 2], logits[SHEET_COLUMNS / 2];
     for (int row = 0; row < SHEET_ROWS; row++) {
         const float depth = ((float)row + 0.5f) / SHEET_ROWS;
         for (int column = 0; column < SHEET_COLUMNS; column++) {
-            const float x = mix(spoke.inner_x[column], spoke.outer_x[column], depth);
-            const float y = mix(spoke.inner_y[column], spoke.outer_y[column], depth);
-            s->grey[row][column] = plane_sample(crop, (x - view.left) * inverse, (y - view.top) * inverse);
+            x[column] = (mix(spoke.inner_x[column], spoke.outer_x[column], depth) - view.left) * inverse;
+            y[column] = (mix(spoke.inner_y[column], spoke.outer_y[column], depth) - view.top) * inverse;
         }
+        sample_floats(s->crop, view.width, x, y, SHEET_COLUMNS, s->grey[row]);
     }
     for (int row = 0; row < SHEET_ROWS; row += 2) { /* the mask is no finer than two rows by two columns */
         const float depth = (float)(row + 1) / SHEET_ROWS;
-        for (int column = 0; column < SHEET_COLUMNS; column += 2) {
-            const float x = mix(spoke.inner_x[column], spoke.outer_x[column], depth);
-            const float y = mix(spoke.inner_y[column], spoke.outer_y[column], depth);
-            const int in_frame = (x >= margin) & (y >= margin) & (x <= right) & (y <= bottom);
-            s->usable[row][column] = s->usable[row][column + 1] =
-                (float)(in_frame & (map_at(segmentation, segmentation->maps.usable, x, y) > 0));
+        for (int i = 0; i < SHEET_COLUMNS / 2; i++) {
+            x[i] = mix(spoke.inner_x[2 * i], spoke.outer_x[2 * i], depth);
+            y[i] = mix(spoke.inner_y[2 * i], spoke.outer_y[2 * i], depth);
+            in_frame[i] = (float)((x[i] >= margin) & (y[i] >= margin) & (x[i] <= right) & (y[i] <= bottom));
         }
+        map_at_points(segmentation, segmentation->maps.usable, x, y, SHEET_COLUMNS / 2, logits);
+        for (int i = 0; i < SHEET_COLUMNS / 2; i++)
+            s->usable[row][2 * i] = s->usable[row][2 * i + 1] = (float)(logits[i] > 0) * in_frame[i];
         memcpy(s->usable[row + 1], s->usable[row], sizeof s->usable[row]);
     }
 }
@@ -109,23 +116,25 @@ VECTORISED void sheet_normalise(const sheet *s, float *restrict normalised) {
     for (int row = -HALF; row < SHEET_ROWS; row++) {
         const int changes[] = {row + HALF,
                                row - HALF - 1}; /* the row that enters the window, and the one that leaves */
-        for (int k = 0; k < 2; k++)
-            for (int x = 0; changes[k] >= 0 && changes[k] < SHEET_ROWS && x < SHEET_COLUMNS; x++) {
-                const float weight = (k ? -1.0f : 1.0f) * s->usable[changes[k]][x], grey = s->grey[changes[k]][x];
+        for (int k = 0; k < 2; k++) {
+            if (changes[k] < 0 || changes[k] >= SHEET_ROWS)
+                continue;
+            const float sign = k ? -1 : 1;
+            for (int x = 0; x < SHEET_COLUMNS; x++) {
+                const float weight = sign * s->usable[changes[k]][x], grey = s->grey[changes[k]][x];
                 down[COUNTS][x] += weight;
                 down[SUMS][x] += weight * grey;
                 down[SQUARES][x] += weight * grey * grey;
             }
+        }
         if (row < 0)
             continue;
         for (int moment = 0; moment < MOMENTS; moment++)
             sum_across(down[moment], both[moment]);
         float *out = normalised + row * ENCODER_COLUMNS + SHEET_MARGIN;
-        for (int x = 0; x < SHEET_COLUMNS; x++) {
-            const float share = 1 / max_float(both[COUNTS][x], 1), mean = both[SUMS][x] * share;
-            const float variance = max_float(both[SQUARES][x] * share - mean * mean, 0) + 0.25f; /* rounding noise */
-            out[x] = s->usable[row][x] * clamp((s->grey[row][x] - mean) / sqrtf(variance), -SHEET_CLIP, SHEET_CLIP);
-        }
+        for (int x = 0; x < SHEET_COLUMNS; x++)
+            out[x] =
+                s->usable[row][x] * normalised_grey(s->grey[row][x], both[COUNTS][x], both[SUMS][x], both[SQUARES][x]);
         wrap_sheet_row(out);
     }
 }

@@ -5,6 +5,17 @@
 #include "iris/networks.h"
 
 enum { SHEET_SIZE = SHEET_ROWS * SHEET_COLUMNS, CROP_SIDE = 256 };
+enum { WINDOW_ROWS = 17, WINDOW_COLUMNS = 49 };       /* over which the sheet is normalised */
+enum { LEAST_USABLE_IN_CELL = 10, EDGE_COLUMNS = 2 }; /* see sheet_cell_mask */
+
+/* Where each column of the sheet starts and ends, in the image. */
+typedef struct {
+    float inner_x[SHEET_COLUMNS], inner_y[SHEET_COLUMNS], outer_x[SHEET_COLUMNS], outer_y[SHEET_COLUMNS];
+} spokes;
+
+void lay_spokes(const limbus_segmentation *s, spokes *out);
+/* The square of the image that the sheet is sampled from. */
+window crop_around(const limbus_boundary *limbus);
 
 typedef struct {
     float grey[SHEET_ROWS][SHEET_COLUMNS];   /* 0 to 255 */
@@ -17,6 +28,14 @@ void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *image, const 
 /* Writes the encoder's input: SHEET_ROWS x ENCODER_COLUMNS, from -SHEET_CLIP to SHEET_CLIP, and 0 where unusable. */
 void sheet_normalise(const sheet *s, float *normalised);
 #define SHEET_CLIP 2.0f
+
+/* (grey - mean) / sqrt(variance + 1/4), from the moments of the usable pixels in its window. The quarter stands for
+ * rounding noise. */
+HOST_DEVICE static inline float normalised_grey(float grey, float count, float sum, float squares) {
+    const float n = max_float(count, 1);
+    return clamp((n * grey - sum) / sqrtf(max_float(n * squares - sum * sum, 0) + 0.25f * n * n), -SHEET_CLIP,
+                 SHEET_CLIP);
+}
 
 /* Fills the margins before and after a row of the encoder's input; `row` points at its column 0. */
 static inline void wrap_sheet_row(float *row) {
