@@ -15,10 +15,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
     add_kernels(dotprod -march=armv8.2-a+dotprod)
 endif()
 
-# The int8 kernels' reference is the same source with one lane. They give the same bits on every processor only if no
-# multiply-add is contracted.
-file(GLOB INT8_SOURCES CONFIGURE_DEPENDS src/nn/int8/*.c)
-set_source_files_properties(${INT8_SOURCES} src/nn/fuse.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-set(KERNEL_SOURCES ${INT8_SOURCES})
-list(FILTER KERNEL_SOURCES INCLUDE REGEX "_simd\\.c$")
+# The int8 kernels' reference is the same source with one lane.
+list(FILTER KERNEL_SOURCES INCLUDE REGEX "/int8/")
 add_kernels(scalar -DLIMBUS_SCALAR)
+
+# With no multiply-add contracted, an image gives the same template on every processor.
+file(GLOB EXACT_SOURCES CONFIGURE_DEPENDS src/nn/fuse.c src/nn/int8/*.c src/image/*.c src/iris/*.c)
+set_source_files_properties(${EXACT_SOURCES} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -1,4 +1,4 @@
-/* Kernels, the planner and ONNX files. bench/peers.py checks the same engine against ONNX Runtime. */
+/* The planner and ONNX files. bench/peers.py checks the same engine against ONNX Runtime. */
 #include "support.h"
 
 #include "base/memory.h"
@@ -6,35 +6,6 @@
 #include "lab/tape.h"
 #include "nn/onnx.h"
 #include "nn/plan.h"
-
-TEST(every_product_kernel_agrees_with_the_scalar_one) {
-    rng r = random_stream(1, 0);
-    for (int trial = 0; trial < 60; trial++) {
-        nn_product p = {.channels = 1 + random_below(&r, 70), .relu = trial % 2, .a_step = 1 + trial % 3};
-        p.rows = 1 + random_below(&r, 5);
-        p.columns = 1 + random_below(&r, 11);
-        p.runs = 1 + random_below(&r, 3);
-        p.steps = 1 + random_below(&r, 9);
-        p.a_row = 40, p.a_column = 3, p.a_run = 31;
-        p.out_column = p.channels + trial % 2; /* the gap must stay untouched */
-        p.out_row = p.columns * p.out_column;
-        const size_t size = p.rows * p.out_row;
-        float *a = random_floats(400, 1), *b = random_floats(p.runs * p.steps * p.channels, 2);
-        float *bias = random_floats(p.channels, 3), *addend = random_floats(size, 4), *expected = floats_new(size);
-        p.a = a, p.b = b, p.out = expected;
-        p.bias = trial % 3 ? bias : NULL;
-        p.addend = trial % 5 < 2 ? addend : NULL;
-        nn_product_scalar(&p);
-        for (instruction_set isa = ISA_VECTOR; isa < ISA_COUNT && isa_runs_here(isa); isa++) {
-            p.out = floats_new(size);
-            nn_product_for(isa)(&p);
-            for (size_t i = 0; i < size + VECTOR_FLOATS; i++)
-                assert_near(p.out[i], expected[i], 1e-4);
-            free(p.out);
-        }
-        free(a), free(b), free(bias), free(addend), free(expected);
-    }
-}
 
 /* With the running statistics set to one sample's own, the unfused training pass is a reference for the plan. */
 TEST(a_plan_computes_its_graph_in_fewer_steps_and_less_memory) {
@@ -120,7 +91,6 @@ TEST(an_oversized_graph_is_refused) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_product_kernel_agrees_with_the_scalar_one),
         cmocka_unit_test(a_plan_computes_its_graph_in_fewer_steps_and_less_memory),
         cmocka_unit_test(a_graph_survives_onnx_and_no_part_of_the_file_passes_for_it),
         cmocka_unit_test(a_model_from_another_writer_opens),

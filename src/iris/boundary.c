@@ -4,7 +4,7 @@
 
 enum { LEAST_POINTS = 8, DESCENT_SWEEPS = 12 };
 
-_Static_assert(BOUNDARY_POINTS == 64, "the table of sines is for 64 points");
+_Static_assert(BOUNDARY_POINTS == 64, "the table of sines and dot_of are for 64 points");
 const float BOUNDARY_SINES[] = {
     0.00000000f,  0.09801714f,  0.19509032f,  0.29028468f,  0.38268343f,  0.47139674f,  0.55557023f,  0.63439328f,
     0.70710678f,  0.77301045f,  0.83146961f,  0.88192126f,  0.92387953f,  0.95694034f,  0.98078528f,  0.99518473f,
@@ -77,12 +77,16 @@ static ALWAYS_INLINE void raise_harmonics(harmonic_basis basis, int harmonics) {
         }
 }
 
+/* Sums in the same order whatever the width of a vector. */
 static ALWAYS_INLINE float dot_of(const float *a, const float *b) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int i = 0; i < BOUNDARY_POINTS; i++)
-        sum += a[i] * b[i];
-    return sum;
+    float parts[16], sums[4];
+#pragma omp simd
+    for (int i = 0; i < 16; i++)
+        parts[i] = (a[i] * b[i] + a[i + 16] * b[i + 16]) + (a[i + 32] * b[i + 32] + a[i + 48] * b[i + 48]);
+#pragma omp simd
+    for (int i = 0; i < 4; i++)
+        sums[i] = (parts[i] + parts[i + 4]) + (parts[i + 8] + parts[i + 12]);
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 /* Ridge regression by coordinate descent. With points all round, the terms are orthogonal and one sweep is enough. */
