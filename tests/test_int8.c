@@ -107,7 +107,7 @@ TEST(every_architecture_gives_the_same_bits) {
         free(input), free(output);
         nn_graph_free(&graph);
     }
-    assert_int_equal(hash_bytes(hashes, sizeof hashes), 0x1);
+    assert_int_equal(hash_bytes(hashes, sizeof hashes), 0x3cafdace987fab97u);
 }
 
 static limbus_template template_of(const limbus_image *image, limbus_settings settings) {

@@ -133,7 +133,7 @@ static int8_tensor translate(maker *m, const nn_step *from) {
     }
     if (node->other != NN_NONE && node->op != NN_CONCAT)
         step->addend = copy_tensor(m, m->tensors[node->other]);
-    step->floor = floor_of(from->relu);
+    step->floor = floor_of(from->relu || node->op == NN_RELU);
     return copy_tensor(m, step->output);
 }
 
