@@ -9,6 +9,7 @@
 #include "cli/common/command.h"
 
 command command_compare, command_segment, command_quality, command_models, command_bench, command_record;
+command command_enroll, command_verify, command_identify, command_dedupe, command_gallery;
 
 /* Some commands are in other programs, so that the rest load no video or training libraries. */
 static const struct {
@@ -17,6 +18,11 @@ static const struct {
     const char *program;
 } COMMANDS[] = {
     {"compare", "Decide whether two images show the same iris", command_compare, NULL},
+    {"enroll", "Add a person to a gallery, or many", command_enroll, NULL},
+    {"verify", "Decide whether an image shows a named person", command_verify, NULL},
+    {"identify", "Find who an image shows", command_identify, NULL},
+    {"dedupe", "List the names that share an eye", command_dedupe, NULL},
+    {"gallery", "List, delete, export, back up and check; keys and the audit log", command_gallery, NULL},
     {"segment", "Find the pupil, the iris and its mask", command_segment, NULL},
     {"quality", "Measure whether an iris is fit to enrol", command_quality, NULL},
     {"eyes", "Find the eyes in faces and videos, and count blinks", NULL, "limbus-station"},

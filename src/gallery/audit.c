@@ -20,7 +20,7 @@ static limbus_status insert(limbus_gallery *g, queued_event event) {
     return store_execute(
         &g->store,
         "INSERT INTO limbus_events VALUES ((SELECT coalesce(max(id), 0) + 1 FROM limbus_events), $1, $2, $3, $4)",
-        WITH(INTEGER(event.time), INTEGER(event.kind), INTEGER(event.person), INTEGER(g->station)));
+        VALUES(INTEGER(event.time), INTEGER(event.kind), INTEGER(event.person), INTEGER(g->station)));
 }
 
 limbus_status audit_write(limbus_gallery *g, event_kind kind, int64_t person) {
@@ -116,7 +116,7 @@ static limbus_status read_events(limbus_gallery *g, void *context) {
                        page->person
                            ? "SELECT * FROM limbus_events WHERE id < $1 AND person = $2 ORDER BY id DESC LIMIT $3"
                            : "SELECT * FROM limbus_events WHERE id < $1 AND 0 = $2 ORDER BY id DESC LIMIT $3",
-                       WITH(INTEGER(page->before), INTEGER(page->person), INTEGER(page->capacity)));
+                       VALUES(INTEGER(page->before), INTEGER(page->person), INTEGER(page->capacity)));
 }
 
 limbus_status limbus_gallery_events(limbus_gallery *g, int64_t person, int64_t before, limbus_event *events,

@@ -53,7 +53,7 @@ limbus_status crop_write(store *s, person_record *record, int number, byte_buffe
     person_sample *sample = &record->samples[number];
     sample->has_crop = packed.size > 0;
     sample->crop_key = sample->has_crop ? random_key() : (secret_key){{0}};
-    TRY(store_execute(s, "DELETE FROM limbus_crops WHERE id = $1", WITH(INTEGER(id))));
+    TRY(store_execute(s, "DELETE FROM limbus_crops WHERE id = $1", VALUES(INTEGER(id))));
     if (!sample->has_crop)
         return LIMBUS_OK;
     uint8_t *sealed = malloc(packed.size + CIPHER_OVERHEAD);
@@ -61,7 +61,7 @@ limbus_status crop_write(store *s, person_record *record, int number, byte_buffe
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
     encrypt_record(&sample->crop_key, RECORD_CROP, id, packed.data, packed.size, sealed);
     const limbus_status status = store_execute(s, "INSERT INTO limbus_crops VALUES ($1, $2)",
-                                               WITH(INTEGER(id), BYTES(sealed, packed.size + CIPHER_OVERHEAD)));
+                                               VALUES(INTEGER(id), BYTES(sealed, packed.size + CIPHER_OVERHEAD)));
     free(sealed);
     return status;
 }
@@ -87,9 +87,9 @@ limbus_status crop_read(store *s, const person_record *record, int number, byte_
     *packed = (byte_buffer){0};
     if (!record->samples[number].has_crop)
         return LIMBUS_OK;
-    limbus_status status =
-        store_query(s, take_crop, &(reading){&record->samples[number].crop_key, packed},
-                    "SELECT id, record FROM limbus_crops WHERE id = $1", WITH(INTEGER(sample_id(record->id, number))));
+    limbus_status status = store_query(s, take_crop, &(reading){&record->samples[number].crop_key, packed},
+                                       "SELECT id, record FROM limbus_crops WHERE id = $1",
+                                       VALUES(INTEGER(sample_id(record->id, number))));
     if (!status && !packed->size)
         status = FAIL(LIMBUS_BAD_GALLERY, "a crop of person %lld is damaged or missing", (long long)record->id);
     if (status) {
@@ -101,5 +101,5 @@ limbus_status crop_read(store *s, const person_record *record, int number, byte_
 
 limbus_status crops_delete(store *s, int64_t person, int first) {
     return store_execute(s, "DELETE FROM limbus_crops WHERE id >= $1 AND id < $2",
-                         WITH(INTEGER(sample_id(person, first)), INTEGER(sample_id(person + 1, 0))));
+                         VALUES(INTEGER(sample_id(person, first)), INTEGER(sample_id(person + 1, 0))));
 }

@@ -159,7 +159,7 @@ limbus_status each_change(limbus_gallery *g, int64_t revision, change_visitor *v
     for (change_list list = {.revision = revision}; list.revision < g->header.revision; list.count = 0) {
         TRY(store_query(&g->store, take_change, &list,
                         "SELECT id, person FROM limbus_changes WHERE id > $1 ORDER BY id LIMIT $2",
-                        WITH(INTEGER(list.revision), INTEGER(CHANGES_AT_ONCE))));
+                        VALUES(INTEGER(list.revision), INTEGER(CHANGES_AT_ONCE))));
         for (int i = 0; i < max_int(list.count, 1); i++) {
             const int64_t person = list.count ? list.people[i] : 0;
             TRY(visit(g, person, context));

@@ -123,10 +123,10 @@ static limbus_status subtract_person(void *context, const sql_value *row) {
 static limbus_status erase(limbus_gallery *g, void *context) {
     const int64_t id = *(const int64_t *)context, people = g->header.people;
     TRY(store_query(&g->store, subtract_person, &g->header, "SELECT eyes, samples FROM limbus_people WHERE id = $1",
-                    WITH(INTEGER(id))));
+                    VALUES(INTEGER(id))));
     if (g->header.people == people)
         return FAIL(LIMBUS_NO_SUCH_PERSON, "no one has the id %lld", (long long)id);
-    TRY(store_execute(&g->store, "DELETE FROM limbus_people WHERE id = $1", WITH(INTEGER(id))));
+    TRY(store_execute(&g->store, "DELETE FROM limbus_people WHERE id = $1", VALUES(INTEGER(id))));
     TRY(crops_delete(&g->store, id, 0));
     TRY(note_change(g, id));
     g->purge_due = true;

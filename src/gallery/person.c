@@ -63,7 +63,7 @@ static limbus_status take_person(void *context, const sql_value *row) {
 limbus_status person_read(store *s, const gallery_key *key, int64_t id, person_record *record) {
     record->id = 0;
     TRY(store_query(s, take_person, &(reading){key, record}, "SELECT id, record FROM limbus_people WHERE id = $1",
-                    WITH(INTEGER(id))));
+                    VALUES(INTEGER(id))));
     return record->id ? LIMBUS_OK : FAIL(LIMBUS_NO_SUCH_PERSON, "no one has the id %lld", (long long)id);
 }
 
@@ -72,7 +72,7 @@ limbus_status person_find(store *s, const gallery_key *key, const char *name, pe
     tag_name(key, name, tag);
     record->id = 0;
     TRY(store_query(s, take_person, &(reading){key, record}, "SELECT id, record FROM limbus_people WHERE name_tag = $1",
-                    WITH(BYTES(tag, sizeof tag))));
+                    VALUES(BYTES(tag, sizeof tag))));
     if (!record->id)
         return FAIL(LIMBUS_NO_SUCH_PERSON, "no one is enrolled as '%s'", name);
     return strcmp(record->name, name) == 0 ? LIMBUS_OK : damaged(record->id); /* the tag was moved to another row */
@@ -92,8 +92,8 @@ limbus_status person_write(store *s, const gallery_key *key, const person_record
         store_execute(s,
                       "INSERT INTO limbus_people VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET name_tag ="
                       " excluded.name_tag, eyes = excluded.eyes, samples = excluded.samples, record = excluded.record",
-                      WITH(INTEGER(record->id), BYTES(tag, sizeof tag), INTEGER(person_eyes(record)),
-                           INTEGER(record->count), BYTES(bytes, size + CIPHER_OVERHEAD)));
+                      VALUES(INTEGER(record->id), BYTES(tag, sizeof tag), INTEGER(person_eyes(record)),
+                             INTEGER(record->count), BYTES(bytes, size + CIPHER_OVERHEAD)));
     free(bytes);
     return status;
 }
@@ -126,7 +126,7 @@ limbus_status people_page_next(store *s, int share, int shares, people_page *pag
     /* Written as an inequality, the share is not taken to be rare, and PostgreSQL keeps to the index. */
     return store_query(s, add_row, page,
                        "SELECT id, record FROM limbus_people WHERE id > $1 AND (id + $2) % $3 < 1 ORDER BY id LIMIT $4",
-                       WITH(INTEGER(page->after), INTEGER(shares - share), INTEGER(shares), INTEGER(PAGE_PEOPLE)));
+                       VALUES(INTEGER(page->after), INTEGER(shares - share), INTEGER(shares), INTEGER(PAGE_PEOPLE)));
 }
 
 limbus_status people_page_decrypt(const people_page *page, const gallery_key *key, int row, person_record *record) {

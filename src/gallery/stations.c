@@ -39,10 +39,10 @@ static limbus_status write_station(limbus_gallery *g, const gallery_key *key, in
     if (crypto_box_seal(sealed_key, (const uint8_t *)&granted, sizeof granted, r->public_key) != 0)
         return FAIL(LIMBUS_BAD_GALLERY, "the key of station %lld is damaged", (long long)id);
     encrypt_record(&key->records, RECORD_STATION, id, r, sizeof *r, sealed);
-    TRY(store_execute(&g->store, "DELETE FROM limbus_stations WHERE id = $1", WITH(INTEGER(id))));
+    TRY(store_execute(&g->store, "DELETE FROM limbus_stations WHERE id = $1", VALUES(INTEGER(id))));
     return store_execute(&g->store, "INSERT INTO limbus_stations VALUES ($1, $2, $3, $4)",
-                         WITH(INTEGER(id), BYTES(r->public_key, sizeof r->public_key),
-                              BYTES(sealed_key, sizeof sealed_key), BYTES(sealed, sizeof sealed)));
+                         VALUES(INTEGER(id), BYTES(r->public_key, sizeof r->public_key),
+                                BYTES(sealed_key, sizeof sealed_key), BYTES(sealed, sizeof sealed)));
 }
 
 static limbus_status admit(limbus_gallery *g, const char *name, const secret_key *secret) {
@@ -121,7 +121,7 @@ limbus_status unlock_gallery(limbus_gallery *g) {
         u.own = identity_of(&ring.secrets[i]);
         status =
             store_query(&g->store, open_grant, &u, "SELECT id, sealed_key FROM limbus_stations WHERE public_key = $1",
-                        WITH(BYTES(u.own.record.public_key, sizeof u.own.record.public_key)));
+                        VALUES(BYTES(u.own.record.public_key, sizeof u.own.record.public_key)));
     }
     sodium_memzero(&u.own, sizeof u.own);
     key_ring_free(&ring);
@@ -154,7 +154,7 @@ static limbus_status next_station(limbus_gallery *g, station_cursor *c) {
     *c = (station_cursor){.key = &g->key};
     return store_query(&g->store, take_station, c,
                        "SELECT id, record FROM limbus_stations WHERE id > $1 ORDER BY id LIMIT 1",
-                       WITH(INTEGER(after)));
+                       VALUES(INTEGER(after)));
 }
 
 /* Gives 0 if there is none of that name. */
@@ -242,7 +242,7 @@ static limbus_status remove_station(limbus_gallery *g, void *name) {
         return FAIL(LIMBUS_BAD_ARGUMENT, "there is no station '%s'", (const char *)name);
     if (id == g->station)
         return FAIL(LIMBUS_BAD_ARGUMENT, "a station cannot remove itself: use another station's key");
-    TRY(store_execute(&g->store, "DELETE FROM limbus_stations WHERE id = $1", WITH(INTEGER(id))));
+    TRY(store_execute(&g->store, "DELETE FROM limbus_stations WHERE id = $1", VALUES(INTEGER(id))));
     TRY(change_key(g, NULL));
     return audit_write(g, EVENT_REMOVE_STATION, 0);
 }

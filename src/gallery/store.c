@@ -168,7 +168,7 @@ static limbus_status create_tables(store *s) {
 limbus_status store_create(store *s, const store_header *header) {
     TRY(create_tables(s));
     TRY(store_execute(s, "INSERT INTO limbus_gallery (id, format, gallery_id) VALUES (1, $1, $2)",
-                      WITH(INTEGER(GALLERY_FORMAT), BYTES(header->id, sizeof header->id))));
+                      VALUES(INTEGER(GALLERY_FORMAT), BYTES(header->id, sizeof header->id))));
     return store_write_header(s, header);
 }
 
@@ -208,9 +208,9 @@ limbus_status store_write_header(store *s, const store_header *h) {
     return store_execute(s,
                          "UPDATE limbus_gallery SET revision = $1, key_check = $2, encoder_id = $3, people = $4,"
                          " eyes = $5, samples = $6, last_person = $7, last_station = $8",
-                         WITH(INTEGER(h->revision), INTEGER(h->key_check), INTEGER(h->encoder_id), INTEGER(h->people),
-                              INTEGER(h->eyes), INTEGER(h->samples), INTEGER(h->last_person),
-                              INTEGER(h->last_station)));
+                         VALUES(INTEGER(h->revision), INTEGER(h->key_check), INTEGER(h->encoder_id), INTEGER(h->people),
+                                INTEGER(h->eyes), INTEGER(h->samples), INTEGER(h->last_person),
+                                INTEGER(h->last_station)));
 }
 
 static limbus_status take_damage(void *context, const sql_value *row) {
@@ -249,7 +249,7 @@ limbus_status store_copy(store *from, store *to, void (*copied)(void *context, i
         sprintf(end, ")");
         for (int64_t after = -1; after < copy.last_id;) {
             after = copy.last_id;
-            TRY(store_query(from, copy_row, &copy, select, WITH(INTEGER(after))));
+            TRY(store_query(from, copy_row, &copy, select, VALUES(INTEGER(after))));
             if (i == COUNT(TABLES) - 1) /* crops are most of the bytes */
                 copied(context, person_of_sample(copy.last_id));
         }

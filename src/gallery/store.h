@@ -36,7 +36,8 @@ limbus_status store_purge(store *s, double patience);
 #define INTEGER(value) ((sql_value){.integer = (value)})
 #define BYTES(data, length) ((sql_value){.bytes = (data), .size = (length)})
 /* The last two arguments of the calls below. */
-#define WITH(...) (const sql_value[]){__VA_ARGS__}, (int)(sizeof((const sql_value[]){__VA_ARGS__}) / sizeof(sql_value))
+#define VALUES(...)                                                                                                    \
+    (const sql_value[]){__VA_ARGS__}, (int)(sizeof((const sql_value[]){__VA_ARGS__}) / sizeof(sql_value))
 #define NO_PARAMETERS NULL, 0
 
 /* The row has MAX_COLUMNS values. A failure ends the query, and is passed on. It must not use the same store. */
