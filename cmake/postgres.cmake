@@ -5,5 +5,5 @@ if(LIBPQ_FOUND)
     add_library(limbus-postgres MODULE src/gallery/postgres/postgres.c)
     target_link_libraries(limbus-postgres PRIVATE PkgConfig::LIBPQ)
     set_target_properties(limbus-postgres PROPERTIES PREFIX "")
-    add_dependencies(limbus limbus-postgres)
+    add_dependencies(core_objects limbus-postgres) # whatever holds the library may load it
 endif()

@@ -66,6 +66,8 @@ static limbus_status write_queue(limbus_gallery *g, void *context) {
 }
 
 limbus_status audit_flush(limbus_gallery *g, bool patient) {
+    if (!g)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
     limbus_status status = LIMBUS_OK;
     pthread_mutex_lock(&g->flush_lock);
     queued_event first;
@@ -84,7 +86,7 @@ limbus_status audit_flush(limbus_gallery *g, bool patient) {
 }
 
 limbus_status limbus_gallery_flush(limbus_gallery *g) {
-    return g ? audit_flush(g, true) : FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    return audit_flush(g, true);
 }
 
 limbus_status limbus_gallery_log_export(limbus_gallery *g, int64_t id) {

@@ -167,6 +167,7 @@ static limbus_status enroll(limbus_gallery *g, request *r) {
     TRY(gather_probes(g, r));
     if (!(r->flags & LIMBUS_ALLOW_DUPLICATE))
         TRY(search_everyone(g, r));
+    audit_flush(g, false); /* keeps the log in order */
     return transact(g, WRITING, store_enrolment, r);
 }
 

@@ -134,5 +134,6 @@ static limbus_status erase(limbus_gallery *g, void *context) {
 }
 
 limbus_status limbus_gallery_delete(limbus_gallery *g, int64_t id) {
+    audit_flush(g, false); /* keeps the log in order */
     return transact(g, WRITING, erase, &id);
 }

@@ -7,12 +7,14 @@
 
 #include "base/clock.h"
 #include "gallery/driver.h"
+#include "gallery/scrub.h"
 
 static const double READER_PATIENCE = 30; /* seconds; a reader waits only while the journal is recovered or removed */
 
 typedef struct {
     sql_connection base;
     sqlite3 *db;
+    scrubber scrubber;
     double patience, waiting_since;
 } file_connection;
 
@@ -115,6 +117,7 @@ static limbus_status open_file(const char *location, bool create, sql_connection
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
     TRY(explain(c, sqlite3_open_v2(path, &c->db, flags, NULL)));
     c->patience = READER_PATIENCE;
+    scrub_pages_of(c->db, &c->scrubber);
     sqlite3_busy_handler(c->db, wait_a_moment, c);
     sqlite3_db_config(c->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(c->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
@@ -147,6 +150,7 @@ static limbus_status purge(sql_connection *connection, double patience) {
     file_connection *c = (file_connection *)connection;
     c->patience = patience;
     const int result = sqlite3_wal_checkpoint_v2(c->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite3_db_release_memory(c->db); /* the cached pages are not scrubbed */
     c->patience = READER_PATIENCE;
     return explain(c, result);
 }
