@@ -19,3 +19,6 @@ target_link_libraries(limbus command synth)
 
 add_executable(run-network bench/run_network.c)
 target_link_libraries(run-network core)
+
+add_executable(gallery-bench bench/gallery.c)
+target_link_libraries(gallery-bench synth)
