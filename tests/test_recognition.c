@@ -187,7 +187,7 @@ TEST(bad_arguments_are_refused) {
 
     limbus_engine *other;
     limbus_settings settings = limbus_default_settings();
-    settings.segmenter = "locator";
+    settings.segmenter = "encoder";
     assert_int_equal(limbus_engine_open(&settings, &other), LIMBUS_BAD_MODEL);
     assert_null(other);
 }

@@ -107,6 +107,9 @@ typedef struct {
     const char *circles;
     const char *device;  /* where the networks run: "cpu", or NULL for that */
     bool float_networks; /* run them in float, not in 8 bits: slower, and exactly as trained */
+    /* What a segmenter or finder from a file takes: "standard" (mean 0, deviation 1; also NULL), "unit" (0 to 1),
+     * "signed" (-1 to 1), "bytes" (0 to 255) or "imagenet". */
+    const char *model_input;
 } limbus_settings;
 
 limbus_settings limbus_default_settings(void);

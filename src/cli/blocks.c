@@ -55,7 +55,8 @@ limbus_status write_block_maps(const block_maps *blocks, limbus_workspace *works
     const nn_shape in = blocks->plans[0].input;
     limbus_image picture;
     TRY(image_new((blocks->count + 1) * in.width, in.height, &picture));
-    frame_input(workspace, image, window_fitting(image, in.width, in.height), in.channels);
+    frame_input(&workspace->resampler, image, window_fitting(image, in.width, in.height),
+                workspace->engine->input_scales[ROLE_SEGMENTER], in.channels, workspace->arena);
     draw_panel((plane){workspace->arena, in.width, in.height, in.channels}, 0, in.width, &picture);
     limbus_status status = LIMBUS_OK;
     for (int i = 0; i < blocks->count && !status; i++) {

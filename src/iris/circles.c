@@ -218,6 +218,7 @@ bool find_circles(circle_finder finder, region_finder *memory, const limbus_imag
         return false;
     set_boundary(pupil, &s->pupil);
     set_boundary(iris, &s->iris);
-    return iris.r >= LEAST_SEGMENTED_RADIUS && iris.r < GRID_SIDE * grid.scale && pupil.r > 0.08f * iris.r &&
-           length(pupil.x - iris.x, pupil.y - iris.y) + pupil.r < 0.97f * iris.r;
+    const float off_centre = length(pupil.x - iris.x, pupil.y - iris.y);
+    return off_centre < 0.4f * iris.r && iris.r >= LEAST_SEGMENTED_RADIUS && iris.r < GRID_SIDE * grid.scale &&
+           pupil.r > 0.08f * iris.r && off_centre + pupil.r < 0.97f * iris.r;
 }

@@ -33,6 +33,25 @@ static limbus_status check_shapes(model_role role, const char *name, const nn_gr
                 in.height, in.width, out.channels, out.height, out.width);
 }
 
+static limbus_status load_network(limbus_engine *engine, const limbus_settings *settings, model_role role,
+                                  const char *name) {
+    const builtin_model *builtin = builtin_model_for(settings->model_set, name, role);
+    input_scale scale;
+    TRY(input_scale_named(settings->model_input, &scale));
+    nn_graph graph;
+    TRY(model_load(settings->model_set, builtin ? builtin->name : name, &graph,
+                   role == ROLE_ENCODER ? &engine->encoder_id : NULL));
+    limbus_status status = check_shapes(role, name, &graph, &engine->whole_view[role]);
+    engine->input_scales[role] = !builtin && engine->whole_view[role] ? scale : INPUT_STANDARD;
+    if (!status)
+        status =
+            (settings->float_networks ? nn_plan_make : nn_plan_make_int8)(&graph, engine->isa, &engine->plans[role]);
+    if (!status && role == ROLE_ENCODER)
+        status = classic_plan_filters(&graph, engine->isa, &engine->classic_filters);
+    nn_graph_free(&graph);
+    return status;
+}
+
 static limbus_status configure(limbus_engine *engine, const limbus_settings *settings) {
     if (!(settings->threshold > 0 && settings->threshold < 0.5f))
         return FAIL(LIMBUS_BAD_ARGUMENT, "the threshold must be between 0 and 0.5");
@@ -42,28 +61,13 @@ static limbus_status configure(limbus_engine *engine, const limbus_settings *set
         return FAIL(LIMBUS_NO_DEVICE, "no GPU found for the device '%s': this version runs on the CPU",
                     settings->device);
     TRY(circle_finder_named(settings->circles, &engine->circles));
-    instruction_set isa;
-    TRY(isa_choose(settings->instruction_set, &isa));
-    engine->isa = isa;
-    engine->tally = tally_for(isa);
+    TRY(isa_choose(settings->instruction_set, &engine->isa));
+    engine->tally = tally_for(engine->isa);
     engine->threshold = settings->threshold;
     engine->least_iris_radius = settings->least_iris_radius;
     const char *chosen[ROLE_COUNT] = {settings->finder, settings->locator, settings->segmenter, settings->encoder};
-    for (model_role role = 0; role < ROLE_COUNT; role++) {
-        const char *name = chosen[role] ? chosen[role] : role_name(role);
-        const builtin_model *builtin = builtin_model_for(settings->model_set, name, role);
-        if (builtin)
-            name = builtin->name;
-        nn_graph graph;
-        TRY(model_load(settings->model_set, name, &graph, role == ROLE_ENCODER ? &engine->encoder_id : NULL));
-        limbus_status status = check_shapes(role, name, &graph, &engine->whole_view[role]);
-        if (!status)
-            status = (settings->float_networks ? nn_plan_make : nn_plan_make_int8)(&graph, isa, &engine->plans[role]);
-        if (!status && role == ROLE_ENCODER)
-            status = classic_plan_filters(&graph, isa, &engine->classic_filters);
-        nn_graph_free(&graph);
-        TRY(status);
-    }
+    for (model_role role = 0; role < ROLE_COUNT; role++)
+        TRY(load_network(engine, settings, role, chosen[role] ? chosen[role] : role_name(role)));
     return LIMBUS_OK;
 }
 
@@ -113,16 +117,9 @@ void limbus_workspace_close(limbus_workspace *workspace) {
     free(workspace);
 }
 
-void frame_input(limbus_workspace *workspace, const limbus_image *image, window view, int channels) {
-    float *input = workspace->arena;
-    standardise(input, view.width, view.height, resample(&workspace->resampler, image, view, input));
-    for (int i = view.width * view.height - 1; channels > 1 && i >= 0; i--) /* backwards, so as to spread in place */
-        for (int channel = channels - 1; channel >= 0; channel--)
-            input[i * channels + channel] = input[i];
-}
-
 const float *run_on_window(limbus_workspace *workspace, model_role role, const limbus_image *image, window view) {
     const nn_plan *plan = &workspace->engine->plans[role];
-    frame_input(workspace, image, view, plan->input.channels);
+    frame_input(&workspace->resampler, image, view, workspace->engine->input_scales[role], plan->input.channels,
+                workspace->arena);
     return nn_plan_run(plan, workspace->arena);
 }

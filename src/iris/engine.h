@@ -3,6 +3,7 @@
 
 #include "iris/circles.h"
 #include "iris/cpu/tally.h"
+#include "iris/framing.h"
 #include "iris/locate.h"
 #include "iris/models.h"
 #include "iris/sheet.h"
@@ -11,6 +12,7 @@
 struct limbus_engine {
     nn_plan plans[ROLE_COUNT];
     bool whole_view[ROLE_COUNT]; /* the network is of that kind in networks.h */
+    input_scale input_scales[ROLE_COUNT];
     circle_finder circles;
     nn_plan classic_filters; /* the encoder at every pixel, if it is a bank of filters; else zero */
     uint64_t encoder_id;
@@ -30,7 +32,5 @@ struct limbus_workspace {
     limbus_irises irises; /* for calls that segment on the way to something else */
 };
 
-/* Fills the start of the arena with a network's input: the standardised window, in each of `channels`. */
-void frame_input(limbus_workspace *workspace, const limbus_image *image, window view, int channels);
 /* Runs a network that gives maps on a window of its input's size. The maps last until the next run. */
 const float *run_on_window(limbus_workspace *workspace, model_role role, const limbus_image *image, window view);

@@ -15,6 +15,7 @@ typedef struct {
     manifest *result;
     manifest_row row; /* being read */
     size_t cell_capacity, row_capacity;
+    int overfull_line; /* the first row with text beyond the last heading */
     bool has_text, names_image, after_return, out_of_memory;
 } parser;
 
@@ -42,6 +43,8 @@ static void end_cell(void *text, size_t size, void *data) {
     }
     m->cells[m->cell_count++] = cell;
     p->row.count++;
+    if (cell[0] && m->header.count && p->row.count > m->header.count && !p->overfull_line)
+        p->overfull_line = p->row.line;
     p->has_text |= cell[0] != '\0';
     p->names_image |= strcasecmp(cell, "image") == 0;
 }
@@ -68,7 +71,7 @@ static void end_row(int terminator, void *data) {
     p->has_text = p->names_image = false;
 }
 
-static bool parse_with(unsigned char delimiter, byte_buffer text, manifest *m) {
+static limbus_status parse_with(unsigned char delimiter, byte_buffer text, manifest *m) {
     struct csv_parser csv;
     parser p = {.result = m, .row = {.line = 1}};
     const size_t mark = byte_order_mark_size(text);
@@ -76,21 +79,30 @@ static bool parse_with(unsigned char delimiter, byte_buffer text, manifest *m) {
     csv_set_delim(&csv, delimiter);
     csv_set_blk_size(&csv, 1 << 16);
     const bool whole = csv_parse(&csv, text.data + mark, text.size - mark, end_cell, end_row, &p) == text.size - mark;
-    csv_fini(&csv, end_cell, end_row, &p);
+    csv_set_opts(&csv, CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI);
+    const bool in_quotes = csv_fini(&csv, end_cell, end_row, &p) != 0;
     csv_free(&csv);
-    return whole && !p.out_of_memory;
+    if (!whole || p.out_of_memory)
+        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    if (m->header.count && in_quotes)
+        return FAIL(LIMBUS_BAD_ARGUMENT, "%s, row %d, column %d: a quotation mark is never closed", m->path, p.row.line,
+                    p.row.count + 1);
+    if (p.overfull_line)
+        return FAIL(LIMBUS_BAD_ARGUMENT,
+                    "%s, row %d, column %d: there is no heading; put a cell that holds '%c' in quotes", m->path,
+                    p.overfull_line, m->header.count + 1, delimiter);
+    return LIMBUS_OK;
 }
 
 limbus_status manifest_parse(const char *path, byte_buffer text, manifest *m) {
     for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
         *m = (manifest){0};
         snprintf(m->path, sizeof m->path, "%s", path);
-        const bool parsed = parse_with((unsigned char)*delimiter, text, m);
-        if (parsed && m->header.count)
+        const limbus_status status = parse_with((unsigned char)*delimiter, text, m);
+        if (!status && m->header.count)
             return LIMBUS_OK;
         manifest_free(m);
-        if (!parsed)
-            return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+        TRY(status);
     }
     return FAIL(LIMBUS_BAD_ARGUMENT, "%s: no row names a column 'image'; the file must be CSV in UTF-8", path);
 }

@@ -12,6 +12,7 @@
 
 enum {
     KEY_MODEL = 256,
+    KEY_MODEL_INPUT,
     KEY_PRESET,
     KEY_CIRCLES,
     KEY_MODEL_SET,
@@ -28,11 +29,13 @@ enum {
 static const struct argp_option OPTIONS[] = {
     {"json", KEY_JSON, 0, 0, "Print one JSON object a line", 0},
     {"model", KEY_MODEL, "NAME|FILE", 0, "The segmenter: segdensenet, densenet10, ccnet, unet-xxs or an ONNX file", 1},
+    {"model-input", KEY_MODEL_INPUT, "SCALE", 0,
+     "The input of a segmenter or finder from a file: standard (default), unit, signed, bytes or imagenet", 1},
     {"preset", KEY_PRESET, "NAME", 0, "A paper's whole pipeline, by the name of its segmenter", 1},
     {"circles", KEY_CIRCLES, "METHOD", 0, "Find the circles in the mask by: mass, lms, hough or mixed", 1},
     {"finder", KEY_FINDER, "NAME|FILE", 0, "The eye finder: ccnet, unet-xxs or an ONNX file", 1},
-    {"locator", KEY_LOCATOR, "NAME|FILE", 0, "The locator: a built-in one or an ONNX file", 1},
-    {"encoder", KEY_ENCODER, "NAME|FILE", 0, "The encoder, likewise", 1},
+    {"locator", KEY_LOCATOR, "NAME|FILE", 0, "The locator: an ONNX file", 1},
+    {"encoder", KEY_ENCODER, "NAME|FILE", 0, "The encoder: ica or an ONNX file", 1},
     {"model-set", KEY_MODEL_SET, "SET", 0, "The built-in models to start from: research or open", 1},
     {"device", KEY_DEVICE, "cpu", 0, "Where to compute; this version has only the CPU", 2},
     {"isa", KEY_ISA, "NAME", 0, "Kernels: scalar, vector, dotprod, avx2 or avx512 (default: the best here)", 2},
@@ -135,6 +138,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
             argp_error(state, "there is no preset '%s'; choose segdensenet, densenet10, ccnet, unet-xxs or default",
                        text);
         add_choice(state, &in->presets, text);
+        break;
+    case KEY_MODEL_INPUT:
+        in->settings.model_input = text;
         break;
     case KEY_CIRCLES:
         in->settings.circles = text;

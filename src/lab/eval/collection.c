@@ -1,5 +1,6 @@
 #include "lab/eval/collection.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,10 +24,16 @@ void collection_free(collection *c) {
     *c = (collection){0};
 }
 
+/* Spreadsheets change letter case and drop leading zeros, so neither tells two names apart. */
 static int number_of(json_t *numbers, const char *name) {
-    if (!json_object_get(numbers, name))
-        json_object_set_new_nocheck(numbers, name, json_integer((json_int_t)json_object_size(numbers)));
-    return (int)json_integer_value(json_object_get(numbers, name));
+    char key[PATH_MAX] = {0};
+    while (name[0] == '0' && isdigit((unsigned char)name[1]))
+        name++;
+    for (size_t i = 0; name[i] && i + 1 < sizeof key; i++)
+        key[i] = (char)tolower((unsigned char)name[i]);
+    if (!json_object_get(numbers, key))
+        json_object_set_new_nocheck(numbers, key, json_integer((json_int_t)json_object_size(numbers)));
+    return (int)json_integer_value(json_object_get(numbers, key));
 }
 
 static bool is_one_of(const char *text, const char *const *words) {
@@ -54,8 +61,11 @@ limbus_status collection_add(collection *c, const char *path, size_t name_size, 
                                                    : side);
     it->eye = number_of(c->eyes, eye);
     it->sensor = number_of(c->sensors, sensor);
-    return it->sensor < MAX_SENSORS ? LIMBUS_OK
-                                    : FAIL(LIMBUS_TOO_LARGE, "%s names more than %d sensors", c->source, MAX_SENSORS);
+    if (it->sensor == MAX_SENSORS)
+        return FAIL(LIMBUS_TOO_LARGE, "%s names more than %d sensors", c->source, MAX_SENSORS);
+    if (!c->sensor_names[it->sensor][0])
+        snprintf(c->sensor_names[it->sensor], sizeof c->sensor_names[0], "%s", sensor[0] ? sensor : "unnamed");
+    return LIMBUS_OK;
 }
 
 static limbus_status refuse(const manifest *m, int row, const char *column, const char *expected) {
@@ -110,7 +120,8 @@ static limbus_status read_row(const manifest *m, int row, collection *c) {
     const char *subject = manifest_text(m, row, "subject"), *side = manifest_text(m, row, "eye");
     if (c->has_identities && !subject[0])
         return refuse(m, row, "subject", "the person's name or number");
-    if (c->has_identities && !c->sides_unknown && !side[0])
+    if (c->has_identities && !c->sides_unknown &&
+        !IS_ONE_OF(side, "left", "l", "os", "right", "r", "od", "both", "0", "1", "2"))
         return refuse(m, row, "eye", "'left', 'right' or 'both'");
     char path[PATH_MAX];
     TRY(manifest_path(m, row, "image", path));

@@ -26,6 +26,7 @@ typedef struct {
     item *items;
     int count;
     json_t *people, *eyes, *sensors; /* from a name to its number, in order */
+    char sensor_names[MAX_SENSORS][64];
     bool has_identities, has_stages, has_circles, has_faces;
     bool sides_unknown; /* so a person's images are all taken for one eye, or for faces */
     int skipped;        /* images in a folder whose names fit no layout */

@@ -57,11 +57,7 @@ static json_t *failures_of(const trial *t) {
 }
 
 static json_t *sensor_name(const collection *data, int sensor) {
-    const char *name;
-    json_t *number;
-    json_object_foreach(data->sensors, name,
-                        number) if (json_integer_value(number) == sensor) return json_text(name[0] ? name : "unnamed");
-    return json_string(sensor == ALL_SENSORS ? "all" : "across");
+    return json_text(sensor == ALL_SENSORS ? "all" : sensor == ACROSS_SENSORS ? "across" : data->sensor_names[sensor]);
 }
 
 static json_t *summarise_splits(const trial *t, const group_list *list, int resamples) {
