@@ -9,8 +9,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     nn_graph graph, again;
     if (onnx_decode(data, size, &graph) != LIMBUS_OK)
         return 0;
-    nn_plan plan;
-    if (graph.tensor_floats < 100000 && nn_plan_make(&graph, isa_best(), &plan) == LIMBUS_OK) {
+    for (int int8 = 0; int8 < 2 && graph.tensor_floats < 100000 && nn_multiply_adds(&graph) < 10000000; int8++) {
+        nn_plan plan;
+        if ((int8 ? nn_plan_make_int8 : nn_plan_make)(&graph, isa_best(), &plan) != LIMBUS_OK)
+            continue;
         float *arena = floats_new(plan.arena_floats);
         nn_plan_run(&plan, arena);
         free(arena);
