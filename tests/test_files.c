@@ -1,8 +1,8 @@
-/* Image files, manifests and recipes, as people save them. */
+/* Image files and manifests, as people save them. */
 #include "support.h"
 
 #include "image/files.h"
-#include "lab/dataset.h"
+#include "manifest/manifest.h"
 
 static limbus_image gradient(void) {
     limbus_image image;
@@ -125,35 +125,6 @@ TEST(a_spreadsheets_manifest_reads_as_a_clean_one) {
     }
 }
 
-TEST(training_never_opens_the_test_split) {
-    limbus_image image = gradient();
-    assert_ok(image_write_png(&image, "scene.png"));
-    limbus_image_free(&image);
-    write_text("scenes.csv", "image,split\nscene.png,train\nmissing.png,test\n");
-    dataset data;
-    assert_ok(dataset_load(&(recipe){.sources = {{SOURCE_SCENES, "scenes.csv", 1}}, .source_count = 1}, ".", &data));
-    assert_int_equal(data.sources[0].count, 1);
-    dataset_free(&data);
-}
-
-TEST(a_recipes_mistake_is_named) {
-    static const char *const CASES[][2] = {{"\"rte\": 1", "rte"},
-                                           {"\"optimiser\": \"adam\"", "adamw sgd muon"},
-                                           {"\"batch\": 12", "divide"},
-                                           {"\n]", "line 2"}};
-    for (int i = 0; i < COUNT(CASES); i++) {
-        char text[256];
-        snprintf(text, sizeof text,
-                 "{\"task\": \"locator\", \"channels\": [8], \"samples\": 64, "
-                 "\"sources\": [{\"kind\": \"rendered\", \"share\": 1}], %s}",
-                 CASES[i][0]);
-        write_text("recipe.json", text);
-        recipe r;
-        assert_int_equal(recipe_read("recipe.json", &r), LIMBUS_BAD_ARGUMENT);
-        assert_contains(limbus_last_error(), CASES[i][1]);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_format_gives_the_red_channel_and_refuses_half_a_file),
@@ -162,8 +133,6 @@ int main(void) {
         cmocka_unit_test(exif_orientation_is_undone),
         cmocka_unit_test(a_bad_file_names_its_cause),
         cmocka_unit_test(a_spreadsheets_manifest_reads_as_a_clean_one),
-        cmocka_unit_test(training_never_opens_the_test_split),
-        cmocka_unit_test(a_recipes_mistake_is_named),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }
