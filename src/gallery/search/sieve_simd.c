@@ -11,7 +11,7 @@
 enum {
     ROW_BYTES = VECTOR_BYTES,
     CACHE_LINE = 64,
-    FETCHED_ROWS = 8 /* a group: a typical query then fetches a strip */
+    FETCHED_ROWS = 4 /* a group: a typical query then fetches a strip */
 };
 
 typedef uint32_t lanes __attribute__((vector_size(VECTOR_BYTES), may_alias));
