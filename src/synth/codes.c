@@ -77,7 +77,7 @@ static ALWAYS_INLINE void order_words(const uint16_t *restrict by_column, uint16
 
 VECTORISED static void make_up_code(uint64_t eye, int capture, iris_code *code) {
     rng own = random_stream(eye, 0), take = random_stream(eye, (uint64_t)capture + 1);
-    const int turn = capture ? random_below(&take, 9) - 4 : 0, wear = capture ? 10 + random_below(&take, 21) : 0;
+    const int turn = capture ? random_below(&take, 9) - 4 : 0, wear = capture ? 10 + random_below(&take, 15) : 0;
     const float poorness = square(uniform(&take, 0, 1));
     int16_t fields[FIELDS][FIELD_ROWS][FIELD_COLUMNS];
     for (int f = 0; f < FIELDS; f++) {
@@ -89,11 +89,11 @@ VECTORISED static void make_up_code(uint64_t eye, int capture, iris_code *code) 
     }
     uint16_t mask[CODE_COLUMNS];
     draw_lids(&take, mask);
-    for (int plane = 0; plane < CODE_PLANES; plane++) {
+    for (int p = 0; p < CODE_PLANES; p++) {
         uint16_t words[CODE_COLUMNS] = {0};
         for (int row = 0; row < CODE_ROWS; row++) {
             const uint16_t bit = (uint16_t)(1 << row);
-            const term *t = PLANE_TERMS[plane];
+            const term *t = PLANE_TERMS[p];
             const int16_t *values[TERMS];
             for (int i = 0; i < TERMS; i++)
                 values[i] = &fields[t[i].field][row + t[i].down][t[i].across];
@@ -104,7 +104,7 @@ VECTORISED static void make_up_code(uint64_t eye, int capture, iris_code *code) 
                 words[c] |= (uint16_t)(sum >> 15) & bit & mask[c];
             }
         }
-        order_words(words, code->planes[plane]);
+        order_words(words, code->planes[p]);
     }
     order_words(mask, code->mask);
 }

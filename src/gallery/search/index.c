@@ -5,35 +5,45 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/maths.h"
 #include "base/status.h"
 #include "gallery/search/scan.h"
 #include "iris/engine.h"
 
 /* A long search goes in rounds, so that a change waits for one round at most. */
-enum { ROUND_PAIRS_PER_THREAD = 8 << 20, LEAST_ROUND_PROBES = 8, MOST_ROUND_PROBES = 1024 };
+enum { THREAD_ROUND_PAIRS = 8 << 20, GPU_ROUND_PAIRS = 256 << 20, ROUND_PROBES_STEP = 16, MOST_ROUND_PROBES = 1024 };
 
 struct search_index {
     const limbus_engine *engine;
     sieve_kernel *sieve;
     pthread_rwlock_t lock;
     shelf shelf;
+    gpu_shelf gpu;
 };
 
-limbus_status index_open(const limbus_engine *engine, search_index **index) {
+limbus_status index_open_on(const limbus_engine *engine, const gpu_search_module *gpu, search_index **index) {
     if (!(*index = malloc(sizeof **index)))
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
     const sieve_variant sieve = sieve_for(engine->isa);
     **index = (search_index){.engine = engine,
                              .sieve = sieve.run,
                              .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-                             .shelf.row_bytes = sieve.row_bytes};
+                             .shelf.row_bytes = gpu ? GPU_ROW_BYTES : sieve.row_bytes,
+                             .gpu = {gpu, PTHREAD_MUTEX_INITIALIZER}};
     return LIMBUS_OK;
 }
 
+limbus_status index_open(const limbus_engine *engine, search_index **index) {
+    const void *gpu;
+    *index = NULL;
+    TRY(device_module(NULL, GPU_SEARCH_MODULE, &gpu));
+    return index_open_on(engine, gpu, index);
+}
+
 void index_close(search_index *index) {
-    if (index)
-        shelf_free(&index->shelf);
+    if (!index)
+        return;
+    gpu_shelf_free(&index->gpu);
+    shelf_free(&index->shelf);
     free(index);
 }
 
@@ -114,8 +124,9 @@ static limbus_status load_probe(const search_index *index, const probe_source *s
 }
 
 static int probes_in_round(const search_index *index) {
-    const size_t probes = (size_t)ROUND_PAIRS_PER_THREAD * omp_get_max_threads() / (index->shelf.count + 1);
-    return probes > MOST_ROUND_PROBES ? MOST_ROUND_PROBES : max_int((int)probes, LEAST_ROUND_PROBES);
+    const size_t pairs = index->gpu.module ? GPU_ROUND_PAIRS : (size_t)THREAD_ROUND_PAIRS * omp_get_max_threads();
+    const size_t probes = (pairs / (index->shelf.count + 1) / ROUND_PROBES_STEP + 1) * ROUND_PROBES_STEP;
+    return probes > MOST_ROUND_PROBES ? MOST_ROUND_PROBES : (int)probes;
 }
 
 static int by_rank(const void *first, const void *second) {
@@ -133,7 +144,9 @@ static limbus_status run_search(search_index *index, const probe_source *source,
     scan_probe *probes = malloc(capacity * sizeof *probes);
     limbus_status status = probes ? LIMBUS_OK : FAIL_PLAIN(LIMBUS_NO_MEMORY);
     for (size_t done = 0; !status && done < source->count;) {
-        scan round = {&index->shelf, index->engine->tally, index->sieve, probes, 0, limit};
+        scan round = {
+            &index->shelf, index->engine->tally, index->sieve, index->gpu.module ? &index->gpu : NULL, probes, 0,
+            limit};
         pthread_rwlock_rdlock(&index->lock);
         for (const int most = probes_in_round(index); !status && round.count < most && done < source->count; done++) {
             status = load_probe(index, source, done, &probes[round.count]);

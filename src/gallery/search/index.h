@@ -4,12 +4,14 @@
  * two templates and the limit alone: not on the other eyes, the threads or the instruction set. */
 #pragma once
 
-#include "limbus/limbus.h"
+#include "cuda/search.h"
 
 typedef struct search_index search_index;
 
 /* The engine must outlive the index, which takes only templates of its encoder. Closing NULL does nothing. */
 limbus_status index_open(const limbus_engine *engine, search_index **index);
+/* The same, but sieving on `gpu`, or on the CPU if that is NULL, whatever the engine's device. */
+limbus_status index_open_on(const limbus_engine *engine, const gpu_search_module *gpu, search_index **index);
 void index_close(search_index *index);
 
 /* Adds all or none. An id that is present has its template replaced. For a bulk load, give some hundreds a call, from

@@ -16,6 +16,8 @@ enum {
 typedef struct {
     const scan *scan;
     sieve_query *queries; /* NULL if every pair is compared in full */
+    uint64_t *gpu_passed; /* by probe, and by span from the first */
+    size_t first_span, spans;
     search_hits *found;
     bool out_of_memory;
 } scan_state;
@@ -79,32 +81,65 @@ static size_t run_task(scan_state *state, int first_probe, size_t span) {
             probes[count++] = i;
     uint64_t passed[TASK_PROBES][SPAN_WORDS];
     memset(passed, state->queries ? 0 : 0xff, count * sizeof *passed);
-    if (state->queries)
+    if (state->queries && !state->gpu_passed)
         sieve_span(state, span * SPAN_EYES, probes, count, passed);
+    for (int i = 0; state->gpu_passed && i < count; i++)
+        memcpy(passed[i], &state->gpu_passed[(probes[i] * state->spans + span - state->first_span) * SPAN_WORDS],
+               sizeof *passed);
     size_t compared = 0;
     for (int i = 0; i < count; i++)
         compared += compare_passed(state, &s->probes[probes[i]], span * SPAN_EYES, passed[i]);
     return compared;
 }
 
-limbus_status run_scan(const scan *s, search_hits *found) {
-    const size_t spans = shelf_spans(s->shelf), tasks = (s->count + TASK_PROBES - 1) / TASK_PROBES * spans;
-    scan_state state = {.scan = s, .found = found};
-    if (tasks == 0)
-        return LIMBUS_OK;
-    if (s->limit < LOOSEST_STAGED_LIMIT && !(state.queries = calloc(s->count, sizeof *state.queries)))
+/* The first span that any probe must meet. */
+static size_t first_span_of(const scan *s) {
+    const scan_probe *lowest = s->probes;
+    for (int i = 1; i < s->count; i++)
+        lowest = s->probes[i].above < lowest->above ? &s->probes[i] : lowest;
+    size_t span = 0;
+    while (span < shelf_spans(s->shelf) && !is_above(shelf_span(s->shelf, span)->highest_id, lowest))
+        span++;
+    return span;
+}
+
+static limbus_status prepare_sieve(scan_state *state) {
+    const scan *s = state->scan;
+    if (!(state->queries = calloc(s->count, sizeof *state->queries)))
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+#pragma omp parallel for if (s->count > TASK_PROBES)
+    for (int i = 0; i < s->count; i++)
+        make_query(&s->probes[i].eye.code, s->probes[i].eye.planes, s->limit, &state->queries[i]);
+    if (!s->gpu)
+        return LIMBUS_OK;
+    if (!(state->gpu_passed = reallocarray(NULL, s->count * state->spans, SPAN_WORDS * sizeof(uint64_t))))
+        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    return gpu_shelf_sieve(s->gpu, s->shelf, state->first_span, state->queries, s->count, state->gpu_passed);
+}
+
+static limbus_status run_tasks(scan_state *state) {
+    const size_t tasks = (state->scan->count + TASK_PROBES - 1) / TASK_PROBES * state->spans;
+    /* With few probes a task is short, and a thread that keeps to neighbouring spans has fetched the next. */
+    const size_t in_a_row = state->scan->count < TASK_PROBES ? 1 + state->spans / 64 : 1;
     size_t compared = 0;
-#pragma omp parallel if (tasks > 1) reduction(+ : compared)
-    {
-#pragma omp for
-        for (int i = 0; i < (state.queries ? s->count : 0); i++)
-            make_query(&s->probes[i].eye.code, s->probes[i].eye.planes, s->limit, &state.queries[i]);
-#pragma omp for schedule(dynamic, s->count <TASK_PROBES / 4 && spans> 64 ? 8 : 1) nowait
-        for (size_t task = 0; task < tasks; task++)
-            compared += run_task(&state, (int)(task / spans) * TASK_PROBES, task % spans);
-    }
-    found->compared += compared;
+#pragma omp parallel for schedule(dynamic, in_a_row) reduction(+ : compared) if (tasks > 1)
+    for (size_t task = 0; task < tasks; task++)
+        compared += run_task(state, (int)(task / state->spans) * TASK_PROBES, state->first_span + task % state->spans);
+    state->found->compared += compared;
+    return state->out_of_memory ? FAIL_PLAIN(LIMBUS_NO_MEMORY) : LIMBUS_OK;
+}
+
+limbus_status run_scan(const scan *s, search_hits *found) {
+    if (s->count == 0)
+        return LIMBUS_OK;
+    scan_state state = {.scan = s, .first_span = first_span_of(s), .found = found};
+    state.spans = shelf_spans(s->shelf) - state.first_span;
+    if (state.spans == 0)
+        return LIMBUS_OK;
+    limbus_status status = s->limit < LOOSEST_STAGED_LIMIT ? prepare_sieve(&state) : LIMBUS_OK;
+    if (!status)
+        status = run_tasks(&state);
+    free(state.gpu_passed);
     free(state.queries);
-    return state.out_of_memory ? FAIL_PLAIN(LIMBUS_NO_MEMORY) : LIMBUS_OK;
+    return status;
 }

@@ -1,9 +1,9 @@
 /* One pass of some probes over a shelf, on all cores: the sieve, then the full comparison of what passes it. */
 #pragma once
 
+#include "gallery/search/gpu_shelf.h"
 #include "gallery/search/index.h"
 #include "gallery/search/kernels.h"
-#include "gallery/search/shelf.h"
 #include "iris/cpu/tally.h"
 
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     const shelf *shelf;
     tally_kernel *tally;
     sieve_kernel *sieve;
+    gpu_shelf *gpu;           /* sieves instead, unless it is NULL */
     const scan_probe *probes; /* all usable */
     int count;
     float limit;

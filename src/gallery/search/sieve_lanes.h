@@ -64,9 +64,10 @@ LANE_FUNCTION lanes picked(const uint8_t *rows, uint16_t pick) {
 /* The population count of the picked rows, by a tree of carry-save adders. */
 LANE_FUNCTION number count_picked(const pick_list *list, const uint8_t *rows, fetcher *ahead) {
     number n = constant(0);
-    for (const uint16_t *p = list->picks, *end = p + list->count; p < end;) {
+    for (size_t first = 0; first < (size_t)list->count; first += PICK_GROUP) {
         lanes fours[4];
-        LANE_UNROLLED for (int i = 0; i < 4; i++, p += 4) {
+        LANE_UNROLLED for (int i = 0; i < 4; i++) {
+            const uint16_t *p = &list->picks[first + 4 * i];
             fours[i] =
                 add_four(n.digits, picked(rows, p[0]), picked(rows, p[1]), picked(rows, p[2]), picked(rows, p[3]));
         }
