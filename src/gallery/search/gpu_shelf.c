@@ -20,7 +20,7 @@ static limbus_status catch_up(gpu_shelf *copy, const shelf *s) {
         copy->capacity = capacity;
     }
     for (size_t span = 0; span < spans || span < copy->used; span++) /* an emptied span is wiped too */
-        if (shelf_span(s, span)->revision > copy->revision)
+        if (span_at(s, span)->revision > copy->revision)
             TRY(gpu_status(
                 copy->module->store(copy->strips, span * SPAN_STRIPS, SPAN_STRIPS, shelf_strip(s, span * SPAN_EYES))));
     copy->used = spans;

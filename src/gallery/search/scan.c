@@ -77,7 +77,7 @@ static size_t run_task(scan_state *state, int first_probe, size_t span) {
     const scan *s = state->scan;
     int probes[TASK_PROBES], count = 0;
     for (int i = first_probe; i < min_int(first_probe + TASK_PROBES, s->count); i++)
-        if (is_above(shelf_span(s->shelf, span)->highest_id, &s->probes[i]))
+        if (is_above(span_at(s->shelf, span)->highest_id, &s->probes[i]))
             probes[count++] = i;
     uint64_t passed[TASK_PROBES][SPAN_WORDS];
     memset(passed, state->queries ? 0 : 0xff, count * sizeof *passed);
@@ -98,7 +98,7 @@ static size_t first_span_of(const scan *s) {
     for (int i = 1; i < s->count; i++)
         lowest = s->probes[i].above < lowest->above ? &s->probes[i] : lowest;
     size_t span = 0;
-    while (span < shelf_spans(s->shelf) && !is_above(shelf_span(s->shelf, span)->highest_id, lowest))
+    while (span < shelf_spans(s->shelf) && !is_above(span_at(s->shelf, span)->highest_id, lowest))
         span++;
     return span;
 }

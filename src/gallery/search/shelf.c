@@ -7,10 +7,12 @@
 #include "base/random.h"
 #include "base/status.h"
 
+static const size_t CHUNK_BYTES = CHUNK_SPANS * sizeof(shelf_span), HUGE_PAGE = 2 << 20;
+
 void shelf_free(shelf *s) {
     for (size_t i = 0; i < s->chunk_count; i++)
-        munmap(s->chunks[i].memory, sizeof(shelf_memory));
-    free(s->chunks);
+        munmap(s->chunks[i], CHUNK_BYTES);
+    free((void *)s->chunks);
     free(s->table);
     *s = (shelf){0};
 }
@@ -60,17 +62,17 @@ static limbus_status grow_table(shelf *s, size_t count) {
 }
 
 static limbus_status add_chunk(shelf *s) {
-    shelf_chunk *chunks = reallocarray(s->chunks, s->chunk_count + 1, sizeof *chunks);
+    shelf_span **chunks = (shelf_span **)reallocarray((void *)s->chunks, s->chunk_count + 1, sizeof(shelf_span *));
     if (!chunks)
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
     s->chunks = chunks;
-    void *memory = mmap(NULL, sizeof(shelf_memory), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint8_t *memory = mmap(NULL, CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
-    madvise(memory, sizeof(shelf_memory), MADV_DONTDUMP); /* a crash must leave no iris on the disk */
-    if (s->chunk_count > 0)                               /* a small gallery would waste most of a huge page */
-        madvise(memory, sizeof(shelf_memory), MADV_HUGEPAGE);
-    chunks[s->chunk_count++] = (shelf_chunk){.memory = memory};
+    madvise(memory, CHUNK_BYTES, MADV_DONTDUMP);             /* a crash must leave no iris on the disk */
+    const size_t plain = s->chunk_count ? 0 : 2 * HUGE_PAGE; /* a small gallery would waste most of a huge page */
+    madvise(memory + plain, CHUNK_BYTES - plain, MADV_HUGEPAGE);
+    chunks[s->chunk_count++] = (shelf_span *)memory;
     return LIMBUS_OK;
 }
 
@@ -81,14 +83,14 @@ static void sketch_group_of(shelf *s, size_t slot) {
         if (shelf_eye(s, first + i)->usable)
             codes[i] = &shelf_eye(s, first + i)->code;
     write_sketches(codes, shelf_strip(s, first) + first / 8 % s->row_bytes, s->row_bytes);
-    shelf_span(s, first / SPAN_EYES)->revision = ++s->revision;
+    span_at(s, first / SPAN_EYES)->revision = ++s->revision;
 }
 
 static void put(shelf *s, size_t slot, int64_t id, const stored_eye *eye) {
-    span_state *span = shelf_span(s, slot / SPAN_EYES);
+    shelf_span *span = span_at(s, slot / SPAN_EYES);
     span->highest_id = id > span->highest_id ? id : span->highest_id;
     s->table[place_of(s, id)] = (uint32_t)slot + 1;
-    s->chunks[slot / CHUNK_EYES].memory->ids[slot % CHUNK_EYES] = id;
+    span->ids[slot % SPAN_EYES] = id;
     *shelf_eye(s, slot) = *eye;
 }
 

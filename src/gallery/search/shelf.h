@@ -19,27 +19,19 @@ typedef struct {
 } stored_eye;
 
 typedef struct {
-    uint8_t sketches[CHUNK_SPANS][SPAN_SKETCH_BYTES];
-    int64_t ids[CHUNK_EYES];
-    stored_eye eyes[CHUNK_EYES];
-} shelf_memory;
-
-typedef struct {
+    _Alignas(128) uint8_t sketches[SPAN_SKETCH_BYTES];
     int64_t highest_id; /* no id in the span is higher */
     uint64_t revision;  /* of the shelf, when the span last changed */
-} span_state;
-
-typedef struct {
-    shelf_memory *memory;
-    span_state spans[CHUNK_SPANS];
-} shelf_chunk;
+    int64_t ids[SPAN_EYES];
+    stored_eye eyes[SPAN_EYES];
+} shelf_span;
 
 /* Start from a zeroed one with its row_bytes. */
 typedef struct {
     int row_bytes; /* of a strip */
     size_t count;
     uint64_t revision;
-    shelf_chunk *chunks;
+    shelf_span **chunks;
     size_t chunk_count;
     uint32_t *table; /* open addressing: a slot plus 1, or 0 */
     size_t table_size;
@@ -52,25 +44,24 @@ bool shelf_remove(shelf *s, int64_t id);
 /* NULL if there is none. */
 const stored_eye *shelf_find(const shelf *s, int64_t id);
 
-static inline stored_eye *shelf_eye(const shelf *s, size_t slot) {
-    return &s->chunks[slot / CHUNK_EYES].memory->eyes[slot % CHUNK_EYES];
-}
-
-static inline int64_t shelf_id(const shelf *s, size_t slot) {
-    return s->chunks[slot / CHUNK_EYES].memory->ids[slot % CHUNK_EYES];
-}
-
 static inline size_t shelf_spans(const shelf *s) {
     return (s->count + SPAN_EYES - 1) / SPAN_EYES;
 }
 
-static inline span_state *shelf_span(const shelf *s, size_t span) {
-    return &s->chunks[span / CHUNK_SPANS].spans[span % CHUNK_SPANS];
+static inline shelf_span *span_at(const shelf *s, size_t span) {
+    return &s->chunks[span / CHUNK_SPANS][span % CHUNK_SPANS];
+}
+
+static inline stored_eye *shelf_eye(const shelf *s, size_t slot) {
+    return &span_at(s, slot / SPAN_EYES)->eyes[slot % SPAN_EYES];
+}
+
+static inline int64_t shelf_id(const shelf *s, size_t slot) {
+    return span_at(s, slot / SPAN_EYES)->ids[slot % SPAN_EYES];
 }
 
 /* The strip that holds the slot's sketch. */
 static inline uint8_t *shelf_strip(const shelf *s, size_t slot) {
     const size_t strip = slot % SPAN_EYES / (8 * (size_t)s->row_bytes);
-    return s->chunks[slot / CHUNK_EYES].memory->sketches[slot % CHUNK_EYES / SPAN_EYES] +
-           strip * SKETCH_BITS * s->row_bytes;
+    return span_at(s, slot / SPAN_EYES)->sketches + strip * SKETCH_BITS * s->row_bytes;
 }

@@ -38,8 +38,11 @@ enum {
 };
 
 typedef struct {
-    __attribute__((aligned(16))) uint16_t picks[MAX_PICKS]; /* so that a GPU reads eight at once */
-    int32_t count;                                          /* a multiple of PICK_GROUP */
+    union {
+        uint16_t picks[MAX_PICKS];
+        uint32_t pairs[MAX_PICKS / 2]; /* the sieve is short of loads, and not of arithmetic */
+    };
+    int32_t count; /* a multiple of PICK_GROUP */
 } pick_list;
 
 /* A pick stands for a bit and the same bit of the next column, so each count serves two shifts. An eye's score is how

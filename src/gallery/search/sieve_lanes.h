@@ -57,7 +57,7 @@ LANE_FUNCTION lanes add_four(lanes *digits, lanes a, lanes b, lanes c, lanes d) 
     return add_three(&digits[1], first, second);
 }
 
-LANE_FUNCTION lanes picked(const uint8_t *rows, uint16_t pick) {
+LANE_FUNCTION lanes picked(const uint8_t *rows, uint32_t pick) {
     return *(const lanes *)(rows + (size_t)pick * (ROW_BYTES / PICK_SCALE));
 }
 
@@ -67,9 +67,9 @@ LANE_FUNCTION number count_picked(const pick_list *list, const uint8_t *rows, fe
     for (size_t first = 0; first < (size_t)list->count; first += PICK_GROUP) {
         lanes fours[4];
         LANE_UNROLLED for (int i = 0; i < 4; i++) {
-            const uint16_t *p = &list->picks[first + 4 * i];
-            fours[i] =
-                add_four(n.digits, picked(rows, p[0]), picked(rows, p[1]), picked(rows, p[2]), picked(rows, p[3]));
+            const uint32_t a = list->pairs[first / 2 + 2 * i], b = list->pairs[first / 2 + 2 * i + 1];
+            fours[i] = add_four(n.digits, picked(rows, a & 0xffff), picked(rows, a >> 16), picked(rows, b & 0xffff),
+                                picked(rows, b >> 16));
         }
         lanes carry = add_four(n.digits + 2, fours[0], fours[1], fours[2], fours[3]);
         LANE_UNROLLED for (int d = 4; d < COUNT_DIGITS; d++) {
