@@ -8,7 +8,7 @@
 #define A2 "eyes/images/001_L_02.png"
 #define B1 "eyes/images/001_R_01.png"
 
-static char output[1 << 16];
+static char output[1 << 18];
 static json_t *lines; /* those of the output that are JSON */
 
 /* Runs `limbus ARGUMENTS` in a shell, and returns its exit status. */
@@ -148,6 +148,54 @@ TEST(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest) {
     assert_contains(output, "File exists");
 }
 
+static json_t *evaluated(int system, const char *name) {
+    return json_object_get(json_array_get(field(0, "systems", NULL), system), name);
+}
+
+static double figure_in(const json_t *summary, const char *name) {
+    assert_non_null(json_object_get(summary, name));
+    return json_number_value(json_object_get(summary, name));
+}
+
+TEST(eval_splits_its_figures_and_counts_a_lost_image_as_wrong) {
+    write_text("eyes/study.csv", "image,subject,eye,stage,sensor,mask\n"
+                                 "images/001_L_01.png,Ann,left,before,<A>,masks/001_L_01.png\n"
+                                 "images/001_L_02.png,Ann,left,after,<A>,masks/001_L_02.png\n"
+                                 "images/001_R_01.png,Bob,left,before,B\n"
+                                 "images/001_R_02.png,Bob,left,after,B\n"
+                                 "=lost.png,Bob,left,after,B\n"
+                                 "images/001_L_01.png,Ann,right,before,B\n");
+    assert_int_equal(limbus("eval --json --model default --model segmenter -b 20 eyes/study.csv 2>errors"), 2);
+    assert_true(json_equal(evaluated(0, "figures"), evaluated(1, "figures")));
+    const json_t *figures = evaluated(0, "figures"), *across_surgery = json_array_get(evaluated(0, "splits"), 2);
+    assert_near(figure_in(figures, "mated_pairs"), 1 + 3, 0);
+    assert_near(figure_in(figures, "other_pairs"), 3 * 3, 0);
+    assert_near(figure_in(figures, "default_fnmr_pct"), 50, 0);
+    assert_near(figure_in(figures, "default_false_matches"), 0, 0);
+    assert_near(figure_in(figures, "rank_1_pct"), 200 / 3.0, 0.001);
+    assert_near(figure_in(figures, "iou"), 0.9, 0.1);
+    assert_near(figure_in(evaluated(0, "failures"), "file_error"), 1, 0);
+    assert_string_equal(json_string_value(json_object_get(across_surgery, "pairing")), "before-after");
+    assert_near(figure_in(json_object_get(across_surgery, "figures"), "mated_pairs"), 1 + 2, 0);
+    assert_int_equal(
+        system("grep -q \"row 6, column 'image'\" errors && cd evaluation && grep -q '&#60;A&#62;' report.html && "
+               "! grep -q '<A>' report.html && grep -q 'data:image/jpeg' report.html && "
+               "! grep -q 'data:' results.json && test $(wc -l <scores.csv) = 27 && "
+               "grep -q '^default,images/001_R_01.png,./=lost.png,1,,undecided$' scores.csv"),
+        0);
+}
+
+TEST(eval_studies_resolution) {
+    write_text("eyes/few.csv", "image,subject,eye\n"
+                               "images/001_L_01.png,1,L\nimages/001_L_02.png,1,L\nimages/001_R_01.png,2,L\n");
+    assert_int_equal(limbus("eval --json --resolution --no-pictures -b 0 -o small eyes/few.csv 2>/dev/null"), 0);
+    assert_int_equal(json_array_size(evaluated(0, "resolution")), 11);
+    const json_t *step = json_array_get(evaluated(0, "resolution"), 5);
+    assert_near(figure_in(step, "radius_px"), sqrt(60 * 18), 2);
+    assert_near(figure_in(json_object_get(step, "figures"), "median_radius_px"), figure_in(step, "radius_px"), 1);
+    assert_int_equal(system("grep -q Resolution small/report.html && ! grep -q '<img' small/report.html"), 0);
+}
+
 TEST(quality_gives_metrics_or_advice) {
     assert_int_equal(limbus("quality --json " A1), 0);
     assert_true(json_is_true(field(0, "acceptable", NULL)));
@@ -222,6 +270,8 @@ int main(void) {
         cmocka_unit_test(what_synth_writes_can_be_trained_on_and_the_models_used),
         cmocka_unit_test(training_goes_on_from_a_model_of_the_right_shape),
         cmocka_unit_test(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest),
+        cmocka_unit_test(eval_splits_its_figures_and_counts_a_lost_image_as_wrong),
+        cmocka_unit_test(eval_studies_resolution),
         cmocka_unit_test(quality_gives_metrics_or_advice),
         cmocka_unit_test(a_video_goes_from_synth_through_eyes_and_capture_to_a_match),
         cmocka_unit_test(a_camera_is_any_pipeline),
