@@ -1,5 +1,7 @@
-# The GPU modules: limbus-cuda.so runs networks and searches, on the driver alone; limbus-cuda-train.so needs cuDNN and
-# cuBLAS too.
+# The GPU modules. Running and searching need only the driver; training needs cuDNN and cuBLAS too.
+
+add_executable(run-gpu EXCLUDE_FROM_ALL bench/run_gpu.c)
+target_link_libraries(run-gpu core)
 
 find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
 option(LIMBUS_CUDA "Build the GPU modules, if nvcc is here" OFF)
@@ -8,7 +10,7 @@ if(NOT LIMBUS_CUDA OR NOT CMAKE_CUDA_COMPILER)
 endif()
 
 set(CMAKE_CUDA_ARCHITECTURES "87-real;90" CACHE STRING "Orin, and Hopper or later")
-set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
@@ -21,6 +23,12 @@ function(add_gpu_module name)
     set_property(TARGET ${name} PROPERTY COMPILE_OPTIONS --default-stream=per-thread --Werror=all-warnings
                                                          -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 endfunction()
+
+add_gpu_module(limbus-cuda src/cuda/run/*.cu)
+file(GLOB SEARCH_KERNELS CONFIGURE_DEPENDS src/cuda/search/*.cu)
+if(SEARCH_KERNELS)
+    add_gpu_module(limbus-cuda-search src/cuda/search/*.cu)
+endif()
 
 find_library(CUDNN cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
 if(CUDNN AND lab IN_LIST LIMBUS_PARTS)

@@ -21,7 +21,8 @@ limbus_status device_module(const char *device, const char *file, const void **m
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     gpu_finder *const *table = library ? dlsym(library, "limbus_module") : NULL;
     if (!table)
-        return FAIL(LIMBUS_NO_DEVICE, "no GPU found: the CUDA module (package limbus-cuda) does not load: %s", dlerror());
+        return FAIL(LIMBUS_NO_DEVICE, "no GPU found: the CUDA module (package limbus-cuda) does not load: %s",
+                    dlerror());
     TRY(gpu_status((*table)()));
     *module = table;
     return LIMBUS_OK;

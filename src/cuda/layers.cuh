@@ -30,7 +30,8 @@ template <typename In, typename Out> struct blend {
     }
 };
 
-template <typename In, typename Out> void copy_tensor(cudaStream_t queue, tensor<In> in, tensor<Out> out, bool adding = false) {
+template <typename In, typename Out>
+void copy_tensor(cudaStream_t queue, tensor<In> in, tensor<Out> out, bool adding = false) {
     blend<In, Out>{in, out, adding}.queue_on(queue);
 }
 

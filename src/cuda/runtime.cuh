@@ -41,7 +41,8 @@ template <auto release> struct releaser {
 };
 
 /* Owns a library's handle, which is a pointer. */
-template <typename Handle, auto release> using owned = std::unique_ptr<std::remove_pointer_t<Handle>, releaser<release>>;
+template <typename Handle, auto release>
+using owned = std::unique_ptr<std::remove_pointer_t<Handle>, releaser<release>>;
 
 template <typename T> using device_array = owned<T *, cudaFree>;
 /* Host memory that the GPU can copy in the background, and that kernels can read and write. */

@@ -12,9 +12,7 @@
 enum { WIDEST_PACK = 8, SWEEP_THREADS = 256 };
 
 /* Neighbouring channels of one pixel. */
-template <int LANES> struct pack {
-    float at[LANES];
-};
+template <int LANES> struct pack { float at[LANES]; };
 
 struct place {
     int sample, y, x;
@@ -26,9 +24,7 @@ template <typename T> struct tensor {
     int samples, height, width, channels;
     int step; /* elements from one pixel to the next */
 
-    template <int LANES> struct alignas(LANES * sizeof(T)) stored {
-        T at[LANES];
-    };
+    template <int LANES> struct alignas(LANES * sizeof(T)) stored { T at[LANES]; };
 
     __host__ __device__ int pixels() const {
         return samples * height * width;
@@ -85,7 +81,8 @@ struct share {
 };
 #define EACH_PIXEL(mine) for (int pixel = (mine).first; pixel < (mine).end; pixel += (mine).stride)
 
-template <int LANES, typename Layer> __global__ void __launch_bounds__(SWEEP_THREADS) sweep_kernel(Layer layer, int pixels) {
+template <int LANES, typename Layer>
+__global__ void __launch_bounds__(SWEEP_THREADS) sweep_kernel(Layer layer, int pixels) {
     await_previous_kernel();
     layer.template run<LANES>({(int)(blockIdx.y * blockDim.x + threadIdx.x) * LANES,
                                (int)(blockIdx.x * blockDim.y + threadIdx.y), pixels, (int)(gridDim.x * blockDim.y)});
@@ -125,7 +122,8 @@ void sweep(cudaStream_t queue, Layer layer, sweep_size size, tensor<T> over, Oth
     while (packs % across)
         across--;
     const int down = SWEEP_THREADS / across, bands = packs / across;
-    const int blocks = std::min(divide_up(over.pixels(), down * size.pixels_per_thread), divide_up(size.most_blocks, bands));
+    const int blocks =
+        std::min(divide_up(over.pixels(), down * size.pixels_per_thread), divide_up(size.most_blocks, bands));
     launch(lanes == 1   ? sweep_kernel<1, Layer>
            : lanes == 2 ? sweep_kernel<2, Layer>
                         : sweep_kernel<WIDEST_PACK, Layer>,

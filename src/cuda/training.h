@@ -12,7 +12,7 @@ typedef struct {
     int samples; /* in a step; batch norm sees them all */
     optimiser_kind optimiser;
     bool classes; /* `queue_step` takes class_loss in place of map_loss */
-    bool exact; /* float tensors in place of bfloat16 */
+    bool exact;   /* float tensors in place of bfloat16 */
 } gpu_learner_settings;
 
 /* One step on a loss of lab/map_loss.h. Its arrays come from `host_floats`, and are in use until `wait` returns. */
@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
     gpu_finder *find_gpu;
     /* Copies the graph's weights and an optimiser's `moments`, and borrows the graph's nodes. */
-    gpu_error (*open)(const nn_graph *graph, const float *moments, gpu_learner_settings settings, gpu_learner **learner);
+    gpu_error (*open)(const nn_graph *graph, const float *moments, gpu_learner_settings settings,
+                      gpu_learner **learner);
     void (*close)(gpu_learner *learner);
     /* Memory that the GPU copies from in the background. The learner owns it. */
     gpu_error (*host_floats)(gpu_learner *learner, size_t count, float **floats);

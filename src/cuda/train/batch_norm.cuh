@@ -36,7 +36,8 @@ template <typename T> struct batch_norm {
     }
 
     /* The output's gradient, where the ReLU let the value through. */
-    template <int LANES> __device__ pack<LANES> passed(const constants<LANES> &k, pack<LANES> n, int pixel, int channel) const {
+    template <int LANES>
+    __device__ pack<LANES> passed(const constants<LANES> &k, pack<LANES> n, int pixel, int channel) const {
         pack<LANES> dy = out_gradient.template load<LANES>(pixel, channel);
         EACH_LANE dy.at[lane] = !relu || n.at[lane] * k.scale[lane] + k.shift[lane] > 0 ? dy.at[lane] : 0;
         return dy;
@@ -109,7 +110,8 @@ template <typename T> struct norm_input_gradient {
         EACH_PIXEL(mine) {
             const pack<LANES> n = b.normalised(k, pixel, mine.channel);
             pack<LANES> d = b.passed(k, n, pixel, mine.channel);
-            EACH_LANE d.at[lane] = k.scale[lane] * k.sharpness[lane] * (d.at[lane] - mean_dy[lane] - n.at[lane] * mean_dy_n[lane]);
+            EACH_LANE d.at[lane] =
+                k.scale[lane] * k.sharpness[lane] * (d.at[lane] - mean_dy[lane] - n.at[lane] * mean_dy_n[lane]);
             b.in_gradient.store(pixel, mine.channel, d, b.adding);
         }
     }

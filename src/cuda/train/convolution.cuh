@@ -42,7 +42,8 @@ template <typename T> class convolution {
         constexpr bool exact = std::is_same_v<T, float>;
         constexpr cudnnDataType_t type = exact ? CUDNN_DATA_FLOAT : CUDNN_DATA_BFLOAT16;
         for (const auto &[descriptor, t] : {std::pair{wide.get(), wide_shape}, std::pair{narrow.get(), narrow_shape}})
-            check(cudnnSetTensor4dDescriptor(descriptor, CUDNN_TENSOR_NHWC, type, t.samples, t.step, t.height, t.width));
+            check(
+                cudnnSetTensor4dDescriptor(descriptor, CUDNN_TENSOR_NHWC, type, t.samples, t.step, t.height, t.width));
         check(cudnnSetFilter4dDescriptor(filter.get(), type, CUDNN_TENSOR_NHWC, narrow_shape.step, wide_shape.step,
                                          window.kernel, window.kernel));
         check(cudnnSetConvolution2dDescriptor(method.get(), window.pad, window.pad, window.stride, window.stride, 1, 1,
@@ -61,9 +62,9 @@ template <typename T> class convolution {
     }
 
     void wide_from(const cudnn_lane &lane, const T *in, const T *filters, T *out, bool adding) const {
-        check(cudnnConvolutionBackwardData(lane.handle.get(), &ONE, filter.get(), filters, narrow.get(), in, method.get(),
-                                           to_wide, lane.workspace.get(), lane.workspace_bytes, adding ? &ONE : &ZERO,
-                                           wide.get(), out));
+        check(cudnnConvolutionBackwardData(lane.handle.get(), &ONE, filter.get(), filters, narrow.get(), in,
+                                           method.get(), to_wide, lane.workspace.get(), lane.workspace_bytes,
+                                           adding ? &ONE : &ZERO, wide.get(), out));
     }
 
     void filters_from(const cudnn_lane &lane, const T *wide_values, const T *narrow_values, T *filters) const {
@@ -79,8 +80,10 @@ template <typename T> class convolution {
     using tensor_descriptor = owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor>;
     tensor_descriptor wide = created<tensor_descriptor>(cudnnCreateTensorDescriptor);
     tensor_descriptor narrow = created<tensor_descriptor>(cudnnCreateTensorDescriptor);
-    owned<cudnnFilterDescriptor_t, cudnnDestroyFilterDescriptor> filter = created<decltype(filter)>(cudnnCreateFilterDescriptor);
-    owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor> method = created<decltype(method)>(cudnnCreateConvolutionDescriptor);
+    owned<cudnnFilterDescriptor_t, cudnnDestroyFilterDescriptor> filter =
+        created<decltype(filter)>(cudnnCreateFilterDescriptor);
+    owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor> method =
+        created<decltype(method)>(cudnnCreateConvolutionDescriptor);
     cudnnConvolutionFwdAlgo_t to_narrow;
     cudnnConvolutionBwdDataAlgo_t to_wide;
     cudnnConvolutionBwdFilterAlgo_t to_filter;

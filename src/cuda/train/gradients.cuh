@@ -51,7 +51,8 @@ template <typename T> struct dropout {
         const uint32_t seed = nn_dropout_seed(*pass_seed, node);
         EACH_PIXEL(mine) {
             pack<LANES> d = gradient.from.template load<LANES>(pixel, mine.channel);
-            EACH_LANE d.at[lane] *= nn_dropout_gain(seed, (uint32_t)pixel * gradient.to.channels + mine.channel + lane, rate);
+            EACH_LANE d.at[lane] *=
+                nn_dropout_gain(seed, (uint32_t)pixel * gradient.to.channels + mine.channel + lane, rate);
             gradient.to.store(pixel, mine.channel, d, gradient.adding);
         }
     }
@@ -97,7 +98,9 @@ template <typename T> struct pool_gradient {
                     const int source = from.pixel_at(at.sample, y, x), tap = row * window.kernel + column;
                     const pack<LANES> d = from.template load<LANES>(source, mine.channel);
                     EACH_LANE sum.at[lane] += !winners ? d.at[lane] / (window.kernel * window.kernel)
-                        : winners[(size_t)source * from.channels + mine.channel + lane] == tap ? d.at[lane] : 0;
+                                              : winners[(size_t)source * from.channels + mine.channel + lane] == tap
+                                                  ? d.at[lane]
+                                                  : 0;
                 }
             gradient.to.store(pixel, mine.channel, sum, gradient.adding);
         }

@@ -19,7 +19,8 @@ __global__ void set_state(step_state *state, step_state value) {
 
 struct gpu_learner {
     gpu_learner(const nn_graph &graph, const float *host_moments, gpu_learner_settings settings)
-        : loss(nn_output_shape(&graph), settings.samples, settings.classes), weight_count(graph.weight_count), input_floats(settings.samples * nn_size(graph.nodes[0].shape)),
+        : loss(nn_output_shape(&graph), settings.samples, settings.classes), weight_count(graph.weight_count),
+          input_floats(settings.samples * nn_size(graph.nodes[0].shape)),
           output_floats(settings.samples * nn_size(nn_output_shape(&graph))),
           weights(device_copy(graph.weights, weight_count)), moments(device_copy(host_moments, 2 * weight_count)),
           tape(gpu_tape_new(graph, settings.samples, settings.exact, arrays())),
@@ -88,7 +89,8 @@ struct gpu_learner {
     const size_t batch_floats = input_floats + loss.label_floats(); /* a batch is its inputs, then its labels */
     const device_array<float> weights, moments, gradients = device_new<float>(weight_count);
     const device_array<float> arriving = device_new<float>(batch_floats), batch = device_new<float>(batch_floats);
-    const device_array<float> outputs = device_new<float>(output_floats), output_gradients = device_new<float>(output_floats);
+    const device_array<float> outputs = device_new<float>(output_floats),
+                              output_gradients = device_new<float>(output_floats);
     const device_array<step_state> state = device_new<step_state>(1);
     const std::unique_ptr<gpu_tape> tape;
     gpu_optimiser optimiser;

@@ -67,7 +67,8 @@ template <int MAPS> __global__ void pull_maps(loss_arrays a) {
     for (int k = 0; k < MAPS; k++) {
         const map_score score = map_score_of(a.sums[blockIdx.y * MAPS + k], a.pixels);
         const float gain = weights[k] / gridDim.y;
-        of_maps[k] = gain * map_gradient(sigmoid(p.outputs[k] - p.rivals[k]), p.targets[k], score.dice, score.inverse, a.pixels);
+        of_maps[k] =
+            gain * map_gradient(sigmoid(p.outputs[k] - p.rivals[k]), p.targets[k], score.dice, score.inverse, a.pixels);
         if (pixel == 0)
             atomicAdd(a.loss, gain * score.loss);
     }
@@ -78,7 +79,8 @@ template <int MAPS> __global__ void pull_maps(loss_arrays a) {
 
 class gpu_map_loss {
   public:
-    gpu_map_loss(nn_shape output, int sample_count, bool of_classes) : shape(output), samples(sample_count), classes(of_classes) {
+    gpu_map_loss(nn_shape output, int sample_count, bool of_classes)
+        : shape(output), samples(sample_count), classes(of_classes) {
     }
 
     size_t label_floats() const {

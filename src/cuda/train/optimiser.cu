@@ -15,7 +15,8 @@ void check(cublasStatus_t status) {
         throw std::runtime_error(std::string("cuBLAS: ") + cublasGetStatusString(status));
 }
 
-__global__ void step_elementwise(learnt_arrays a, float *moments, const uint8_t *rules, int count, const step_sizes *sizes) {
+__global__ void step_elementwise(learnt_arrays a, float *moments, const uint8_t *rules, int count,
+                                 const step_sizes *sizes) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= count || rules[i] == UNTOUCHED)
         return;
@@ -28,7 +29,8 @@ __global__ void step_elementwise(learnt_arrays a, float *moments, const uint8_t 
 
 /* In these three, a block takes one matrix. */
 
-__global__ void start_matrices(learnt_arrays a, float *first, const kernel_matrix *kernels, int rows, int columns, float *x) {
+__global__ void start_matrices(learnt_arrays a, float *first, const kernel_matrix *kernels, int rows, int columns,
+                               float *x) {
     using reduction = cub::BlockReduce<float, MATRIX_THREADS>;
     __shared__ reduction::TempStorage scratch;
     __shared__ float shrink;
@@ -52,21 +54,25 @@ __global__ void start_matrices(learnt_arrays a, float *first, const kernel_matri
 __global__ void finish_polynomials(const float *gram, int columns, float *polynomial) {
     const size_t start = (size_t)blockIdx.x * columns * columns;
     for (int i = threadIdx.x; i < columns * columns; i += MATRIX_THREADS)
-        polynomial[start + i] = (i % (columns + 1) ? 0 : MUON_A) + MUON_B * gram[start + i] + MUON_C * polynomial[start + i];
+        polynomial[start + i] =
+            (i % (columns + 1) ? 0 : MUON_A) + MUON_B * gram[start + i] + MUON_C * polynomial[start + i];
 }
 
-__global__ void apply_matrices(learnt_arrays a, const kernel_matrix *kernels, int rows, int columns, const float *x, const step_sizes *sizes) {
+__global__ void apply_matrices(learnt_arrays a, const kernel_matrix *kernels, int rows, int columns, const float *x,
+                               const step_sizes *sizes) {
     const kernel_matrix k = kernels[blockIdx.x];
     const float kept = sizes->kept, size = sizes->rate * k.gain;
     x += (size_t)blockIdx.x * rows * columns;
 #pragma unroll 4
     for (int i = threadIdx.x; i < k.fan_in * k.channels; i += MATRIX_THREADS)
-        a.weights[k.weights + i] = kept * a.weights[k.weights + i] - size * x[i / k.channels * columns + i % k.channels];
+        a.weights[k.weights + i] =
+            kept * a.weights[k.weights + i] - size * x[i / k.channels * columns + i % k.channels];
 }
 
 } // namespace
 
-gpu_optimiser::gpu_optimiser(const nn_graph &graph, optimiser_kind kind, bool exact, learnt_arrays shared, float *device_moments)
+gpu_optimiser::gpu_optimiser(const nn_graph &graph, optimiser_kind kind, bool exact, learnt_arrays shared,
+                             float *device_moments)
     : arrays(shared), moments(device_moments), weight_count((int)graph.weight_count) {
     std::vector<uint8_t> table(weight_count, UNTOUCHED);
     std::map<int, std::vector<kernel_matrix>> by_columns;
@@ -75,7 +81,8 @@ gpu_optimiser::gpu_optimiser(const nn_graph &graph, optimiser_kind kind, bool ex
         uint8_t *own = table.data() + node->weights;
         if (is_orthogonalised(kind, node)) {
             const int fan_in = nn_fan_in(&graph, node);
-            by_columns[round_up(channels, COLUMN_STEP)].push_back({node->weights, fan_in, channels, muon_gain(fan_in, channels)});
+            by_columns[round_up(channels, COLUMN_STEP)].push_back(
+                {node->weights, fan_in, channels, muon_gain(fan_in, channels)});
             continue;
         }
         std::fill_n(own, node->weight_count, PLAIN);
@@ -111,7 +118,8 @@ void gpu_optimiser::add_group(int columns, const std::vector<kernel_matrix> &ker
 void gpu_optimiser::orthogonalise(group &g, const step_sizes *sizes) {
     const cudaStream_t queue = g.queue.get();
     const int side = g.columns;
-    const auto multiply = [&](const float *a, int inner, const float *b, cublasOperation_t turn, int columns, float *out) {
+    const auto multiply = [&](const float *a, int inner, const float *b, cublasOperation_t turn, int columns,
+                              float *out) {
         const float one = 1, zero = 0;
         check(cublasSgemmStridedBatched(g.blas.get(), CUBLAS_OP_N, turn, side, columns, inner, &one, a, side,
                                         (long long)side * inner, b, side, (long long)inner * columns, &zero, out, side,
@@ -134,7 +142,8 @@ void gpu_optimiser::queue_step(cudaStream_t queue, const step_sizes *sizes) {
         follow(queue, g.queue.get());
         orthogonalise(g, sizes);
     }
-    step_elementwise<<<weight_count / THREADS + 1, THREADS, 0, queue>>>(arrays, moments, rules.get(), weight_count, sizes);
+    step_elementwise<<<weight_count / THREADS + 1, THREADS, 0, queue>>>(arrays, moments, rules.get(), weight_count,
+                                                                        sizes);
     for (group &g : groups)
         follow(g.queue.get(), queue);
     ::check(cudaGetLastError());

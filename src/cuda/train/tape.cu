@@ -10,14 +10,16 @@
 
 namespace {
 
-template <typename T> __global__ void weights_to_filters(const float *weights, const int *places, int count, T *filters) {
+template <typename T>
+__global__ void weights_to_filters(const float *weights, const int *places, int count, T *filters) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     await_previous_kernel();
     if (i < count && places[i] >= 0)
         filters[places[i]] = (T)weights[i];
 }
 
-template <typename T> __global__ void filters_to_weights(const T *filters, const int *places, int count, float *weights) {
+template <typename T>
+__global__ void filters_to_weights(const T *filters, const int *places, int count, float *weights) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     await_previous_kernel();
     if (i < count && places[i] >= 0)
@@ -27,7 +29,8 @@ template <typename T> __global__ void filters_to_weights(const T *filters, const
 template <typename T> class typed_tape final : public gpu_tape {
   public:
     typed_tape(const nn_graph &source, int samples, learnt_arrays shared)
-        : graph(source), arrays(shared), nodes(source, samples), layout(source), convolutions(source.count), winners(source.count) {
+        : graph(source), arrays(shared), nodes(source, samples), layout(source), convolutions(source.count),
+          winners(source.count) {
         size_t workspace = 0;
         for (int i = 1; i < graph.count; i++) {
             const nn_node &node = graph.nodes[i];
@@ -52,7 +55,8 @@ template <typename T> class typed_tape final : public gpu_tape {
     void forward(const float *inputs, float *outputs) override {
         clear_later(arrays.gradients, graph.weight_count, queue());
         clear_later(moments.get(), graph.weight_count, queue());
-        launch(weights_to_filters<T>, weight_blocks(), SWEEP_THREADS, queue(), arrays.weights, places.get(), graph.weight_count, filters.get());
+        launch(weights_to_filters<T>, weight_blocks(), SWEEP_THREADS, queue(), arrays.weights, places.get(),
+               graph.weight_count, filters.get());
         copy_tensor(queue(), dense(inputs, 0), nodes[0].values);
         for (int i = 1; i < graph.count; i++)
             forward_node(i);
@@ -71,7 +75,8 @@ template <typename T> class typed_tape final : public gpu_tape {
             backward_node(i);
         for (const cudnn_lane &side : sides)
             follow(side.queue.get(), queue());
-        launch(filters_to_weights<T>, weight_blocks(), SWEEP_THREADS, queue(), filter_gradients.get(), places.get(), graph.weight_count, arrays.gradients);
+        launch(filters_to_weights<T>, weight_blocks(), SWEEP_THREADS, queue(), filter_gradients.get(), places.get(),
+               graph.weight_count, arrays.gradients);
     }
 
   private:
@@ -104,9 +109,16 @@ template <typename T> class typed_tape final : public gpu_tape {
 
     batch_norm<T> norm_of(int i, bool adding) {
         const nn_node &node = graph.nodes[i];
-        return {nodes[node.input].values, nodes[i].values, nodes[node.input].gradient, nodes[i].gradient,
-                arrays.weights + node.weights, arrays.gradients + node.weights, moments.get() + node.weights,
-                node.epsilon, nodes[i].rectified, adding};
+        return {nodes[node.input].values,
+                nodes[i].values,
+                nodes[node.input].gradient,
+                nodes[i].gradient,
+                arrays.weights + node.weights,
+                arrays.gradients + node.weights,
+                moments.get() + node.weights,
+                node.epsilon,
+                nodes[i].rectified,
+                adding};
     }
 
     void convolve(int i, bool narrowing, const T *in, T *out, bool adding) {
@@ -169,7 +181,8 @@ template <typename T> class typed_tape final : public gpu_tape {
         const T *in = nodes[node.input].values.data;
         const cudnn_lane &side = sides[next_side++ % sides.size()];
         follow(queue(), side.queue.get());
-        convolutions[i]->filters_from(side, plain ? in : f.from.data, plain ? f.from.data : in, filter_gradients.get() + layout.starts[i]);
+        convolutions[i]->filters_from(side, plain ? in : f.from.data, plain ? f.from.data : in,
+                                      filter_gradients.get() + layout.starts[i]);
         if (node.window.bias)
             sweep(side.queue.get(), bias_gradient<T>{f.from, arrays.gradients + bias_of(node)}, ADDING_UP, f.from);
         if (node.input > 0)

@@ -11,9 +11,9 @@ inline int padded_channels(const nn_node &node) {
 template <typename T> struct tape_node {
     tensor<T> values = {}, gradient = {};
     bool rectified = false; /* a batch norm that does the ReLU after it, in the same tensor */
-    bool nested = false;    /* a concatenation that lies at the start of the next, so that a dense block copies little */
-    bool summed = false;    /* its gradient's memory is shared with such a one: cleared first, and only added to */
-    bool hosts = false;     /* it owns that memory */
+    bool nested = false; /* a concatenation that lies at the start of the next, so that a dense block copies little */
+    bool summed = false; /* its gradient's memory is shared with such a one: cleared first, and only added to */
+    bool hosts = false;  /* it owns that memory */
 };
 
 template <typename T> class tape_tensors {
@@ -52,7 +52,8 @@ template <typename T> class tape_tensors {
         if (input.rectified) {
             input.values = own.values;
             input.gradient = own.gradient;
-        } else if (node.op == NN_CONCAT && before.op == NN_CONCAT && !convolved && !input.nested && node.other != node.input) {
+        } else if (node.op == NN_CONCAT && before.op == NN_CONCAT && !convolved && !input.nested &&
+                   node.other != node.input) {
             input.values = own.values.slice(0, before.shape.channels);
             input.gradient = own.gradient.slice(0, before.shape.channels);
             own.hosts = !own.nested;
