@@ -1,8 +1,8 @@
 /* Finding eyes, tracking them, judging their quality, and keeping the best. */
 #include "support.h"
 
+#include "capture/calibration.h"
 #include "iris/metrics.h"
-#include "lab/calibration.h"
 #include "synth/camera.h"
 
 /* A face on a plain background, with `closures` for its right and left eye. */

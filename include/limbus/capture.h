@@ -53,18 +53,25 @@ typedef struct {
     limbus_tracker tracker;
     limbus_status advice; /* on the latest frame; LIMBUS_OK if one of its eyes was fit to enrol */
     bool done;            /* each eye in view has its shots, and they have stopped getting better */
+
+    /* Of the latest frame, fit to enrol or not. */
+    limbus_quality right, left; /* zero where no iris was found, with the advice LIMBUS_NO_IRIS */
+    limbus_sample sample;       /* the irises that can decide a comparison */
 } limbus_capture_progress;
 
 typedef struct {
     limbus_image crop; /* owned by the capture; valid until its next frame */
     limbus_quality quality;
     int frame; /* counted from 0 */
+    limbus_template code;
 } limbus_shot;
 
 /* `shots` is how many to keep of each eye, 1 to LIMBUS_MAX_SHOTS. A capture is of one person: it starts afresh
  * when an iris differs from the one kept, or the eyes have been out of view for half a second. */
 limbus_status limbus_capture_open(const limbus_engine *engine, int shots, limbus_capture **capture);
 void limbus_capture_close(limbus_capture *capture);
+/* Forgets the shots and the tracking, for the next person. */
+void limbus_capture_reset(limbus_capture *capture);
 limbus_status limbus_capture_add(limbus_capture *capture, const limbus_image *frame, double seconds,
                                  limbus_capture_progress *progress);
 /* Rank 0 is the best. Returns NULL past the last. */

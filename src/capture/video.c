@@ -116,8 +116,10 @@ limbus_status video_read(video *v, limbus_image *frame, double *seconds) {
         return FAIL(LIMBUS_BAD_IMAGE, "video: a frame could not be read");
     }
     v->sample = sample;
-    const GstClockTime time =
-        gst_segment_to_running_time(gst_sample_get_segment(sample), GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+    const GstSegment *segment = gst_sample_get_segment(sample);
+    const GstClockTime time = segment->format == GST_FORMAT_TIME
+                                  ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer))
+                                  : GST_CLOCK_TIME_NONE;
     const double rate = info.fps_n > 0 ? (double)info.fps_n / info.fps_d : 30; /* a bare stream has no times */
     *seconds = GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : (double)v->count / rate;
     *frame = (limbus_image){v->frame.data[0], info.width, info.height, GST_VIDEO_FRAME_PLANE_STRIDE(&v->frame, 0)};

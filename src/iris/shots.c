@@ -19,7 +19,6 @@ typedef struct {
     limbus_shot shots[LIMBUS_MAX_SHOTS]; /* best first; every one has its pixels, used or not */
     int count;
     float score_to_beat;
-    limbus_template best; /* of the first shot */
 } album;
 
 struct limbus_capture {
@@ -75,18 +74,23 @@ static void start_afresh(limbus_capture *c) {
     }
 }
 
+void limbus_capture_reset(limbus_capture *c) {
+    if (c) {
+        start_afresh(c);
+        c->tracker = (limbus_tracker){0};
+    }
+}
+
 static bool is_other_eye(const limbus_capture *c, const album *a, const limbus_template *seen) {
     limbus_comparison comparison;
-    return a->count && limbus_compare(c->workspace->engine, &a->best, seen, &comparison) == LIMBUS_OK &&
+    return a->count && limbus_compare(c->workspace->engine, &a->shots[0].code, seen, &comparison) == LIMBUS_OK &&
            comparison.decision == LIMBUS_NO_MATCH;
 }
 
 static void offer(limbus_capture *c, const limbus_image *frame, const limbus_segmentation *s, limbus_quality quality,
-                  double seconds) {
+                  const limbus_template *seen, double seconds) {
     album *a = &c->albums[s->eye.side - LIMBUS_RIGHT];
-    limbus_template seen;
-    limbus_encode(c->workspace, frame, s, &seen);
-    if (is_other_eye(c, a, &seen))
+    if (is_other_eye(c, a, seen))
         start_afresh(c);
     if (a->count == c->wanted && quality.score <= a->shots[a->count - 1].quality.score)
         return;
@@ -96,29 +100,30 @@ static void offer(limbus_capture *c, const limbus_image *frame, const limbus_seg
     }
     a->count = min_int(a->count + 1, c->wanted);
     int place = a->count - 1;
-    limbus_shot shot = {a->shots[place].crop, quality, c->frames};
+    limbus_shot shot = {a->shots[place].crop, quality, c->frames, *seen};
     copy_crop(limbus_eye_crop(frame, &s->eye), &shot.crop);
     for (; place > 0 && a->shots[place - 1].quality.score < quality.score; place--)
         a->shots[place] = a->shots[place - 1];
     a->shots[place] = shot;
-    if (place == 0)
-        a->best = seen;
 }
 
-/* Offers each iris that is fit to enrol. Returns LIMBUS_OK if there was one, and else advice. */
-static limbus_status judge_frame(limbus_capture *c, const limbus_image *frame, const limbus_eyes *eyes,
-                                 const limbus_circle guesses[2], double seconds) {
+/* Notes what the frame shows, and offers each iris that is fit to enrol. */
+static void judge_frame(limbus_capture *c, const limbus_image *frame, const limbus_eyes *eyes,
+                        const limbus_circle guesses[2], double seconds, limbus_capture_progress *progress) {
     limbus_irises *found = &c->workspace->irises;
-    limbus_status advice = segment_eyes(c->workspace, frame, eyes, guesses, found);
+    progress->advice = segment_eyes(c->workspace, frame, eyes, guesses, found);
     for (int i = 0; i < found->count; i++) {
         const limbus_segmentation *s = &found->irises[i];
-        limbus_quality quality;
-        limbus_assess(c->workspace, frame, s, &quality);
-        if (!quality.advice)
-            offer(c, frame, s, quality, seconds);
-        advice = i == 0 || !quality.advice ? quality.advice : advice;
+        limbus_quality *quality = s->eye.side == LIMBUS_LEFT ? &progress->left : &progress->right;
+        limbus_template *seen = &progress->sample.eyes[progress->sample.count];
+        limbus_assess(c->workspace, frame, s, quality);
+        limbus_encode(c->workspace, frame, s, seen);
+        progress->sample.count += limbus_template_check(seen) == LIMBUS_OK;
+        if (!quality->advice)
+            offer(c, frame, s, *quality, seen, seconds);
+        if (i == 0 || !quality->advice)
+            progress->advice = quality->advice;
     }
-    return advice;
 }
 
 /* An eye that never gives a usable image, as some cannot, delays the end but does not prevent it. */
@@ -140,8 +145,10 @@ limbus_status limbus_capture_add(limbus_capture *c, const limbus_image *frame, d
     if (eyes.count && seconds - c->tracker.last_seen > ABSENCE_SECONDS)
         start_afresh(c);
     limbus_track(&c->tracker, &eyes, seconds);
-    const limbus_status advice = judge_frame(c, frame, &eyes, guesses, seconds);
-    *progress = (limbus_capture_progress){c->tracker, advice, is_done(c, seconds)};
+    const limbus_quality unseen = {.advice = LIMBUS_NO_IRIS};
+    *progress = (limbus_capture_progress){.tracker = c->tracker, .right = unseen, .left = unseen};
+    judge_frame(c, frame, &eyes, guesses, seconds, progress);
+    progress->done = is_done(c, seconds);
     c->frames++;
     return LIMBUS_OK;
 }

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
 #include "base/status.h"
+#include "capture/calibration.h"
 #include "cli/common/inputs.h"
 #include "draw/plot.h"
-#include "lab/calibration.h"
 #include "manifest/manifest.h"
 
 typedef struct {
@@ -14,8 +14,6 @@ typedef struct {
     calibration_point *points; /* two for each row */
     int point_count, exit_status;
 } job;
-
-static const char *const NAMES[MEASURES] = {"iris_radius", "snr", "height_to_width"};
 
 static const struct argp_option OPTIONS[] = {
     {"plot", 'p', "FILE.png", 0, "Where to draw the three curves (default calibration.png)", 0},
@@ -72,18 +70,12 @@ static limbus_status draw(const job *j, const calibration *c) {
 static void print_calibration(const job *j, const calibration *c) {
     const float focus = (c->nearest + c->farthest) / 2;
     if (j->in.json) {
-        json_t *rows = json_array();
-        for (int i = 0; i < c->count; i++)
-            json_array_append_new(rows,
-                                  json_pack("{s:o, s:o, s:o, s:o}", "distance_cm", json_rounded(c->distances[i]),
-                                            NAMES[0], json_rounded(c->medians[0][i]), NAMES[1],
-                                            json_rounded(c->medians[1][i]), NAMES[2], json_rounded(c->medians[2][i])));
-        print_json(json_pack("{s:o?, s:o?, s:o?, s:o, s:o}", "nearest_cm", c->works ? json_rounded(c->nearest) : NULL,
-                             "farthest_cm", c->works ? json_rounded(c->farthest) : NULL, "focus_cm",
-                             c->works ? json_rounded(focus) : NULL, "plot", json_text(j->plot), "medians", rows));
+        json_t *result = calibration_json(c);
+        json_object_set_new(result, "plot", json_text(j->plot));
+        print_json(result);
         return;
     }
-    printf("%11s %16s %16s %16s\n", "distance_cm", NAMES[0], NAMES[1], NAMES[2]);
+    printf("%11s %16s %16s %16s\n", "distance_cm", MEASURE_NAMES[0], MEASURE_NAMES[1], MEASURE_NAMES[2]);
     for (int i = 0; i < c->count; i++)
         printf("%11.1f %16.1f %16.1f %16.2f\n", c->distances[i], c->medians[0][i], c->medians[1][i], c->medians[2][i]);
     printf("%11s %16.1f %16.1f %16.2f\n", "at least", c->limits[0], c->limits[1], c->limits[2]);
@@ -117,7 +109,10 @@ int command_calibrate(int argc, char **argv) {
         .doc = "From captures at known distances, find a camera's working range and where to focus. The manifest has "
                "the columns image and distance_cm.\vExit status: 0, or 2 after any error, or 3 if no distance works.",
         .children = INPUT_OPTIONS};
-    job j = {.in = inputs_new(), .plot = "calibration.png", .least_snr = 2, .least_gaze = 0.9f};
+    job j = {.in = inputs_new(),
+             .plot = "calibration.png",
+             .least_snr = DEFAULT_LEAST_SNR,
+             .least_gaze = DEFAULT_LEAST_GAZE};
     argp_parse(&PARSER, argc, argv, 0, NULL, &j);
     limbus_engine *engine = NULL;
     limbus_workspace *workspace = NULL;

@@ -1,9 +1,12 @@
-#include "lab/calibration.h"
+#include "capture/calibration.h"
 
 #include <stdlib.h>
 
 #include "base/maths.h"
 #include "base/status.h"
+#include "cli/common/command.h"
+
+const char *const MEASURE_NAMES[MEASURES] = {"iris_radius", "snr", "height_to_width"};
 
 static int by_distance_then(const void *first, const void *second, void *measure) {
     const calibration_point *a = first, *b = second;
@@ -66,4 +69,19 @@ limbus_status calibrate(calibration_point *points, int count, const float limits
         continues = passes && to == 1;
     }
     return LIMBUS_OK;
+}
+
+json_t *calibration_json(const calibration *c) {
+    json_t *rows = json_array(), *limits = json_object();
+    for (int i = 0; i < c->count; i++) {
+        json_t *row = json_pack("{s:o}", "distance_cm", json_rounded(c->distances[i]));
+        for (int m = 0; m < MEASURES; m++)
+            json_object_set_new(row, MEASURE_NAMES[m], json_rounded(c->medians[m][i]));
+        json_array_append_new(rows, row);
+    }
+    for (int m = 0; m < MEASURES; m++)
+        json_object_set_new(limits, MEASURE_NAMES[m], json_rounded(c->limits[m]));
+    return json_pack("{s:o?, s:o?, s:o?, s:o, s:o}", "nearest_cm", c->works ? json_rounded(c->nearest) : NULL,
+                     "farthest_cm", c->works ? json_rounded(c->farthest) : NULL, "focus_cm",
+                     c->works ? json_rounded((c->nearest + c->farthest) / 2) : NULL, "limits", limits, "medians", rows);
 }
