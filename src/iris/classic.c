@@ -76,17 +76,31 @@ typedef struct {
     int pixels, differing_bits;
 } hamming_count;
 
-/* Adds `columns` of `a` from `a_first`, laid on those of `b` from `b_first`. */
+/* Counting bits by shifts and masks vectorises on every instruction set, which the popcount instruction does not. */
+static ALWAYS_INLINE uint64_t ones_in_each_byte(uint64_t word) {
+    word -= word >> 1 & 0x5555555555555555u;
+    word = (word & 0x3333333333333333u) + (word >> 2 & 0x3333333333333333u);
+    return (word + (word >> 4)) & 0x0f0f0f0f0f0f0f0fu;
+}
+
+static ALWAYS_INLINE uint64_t sum_of_bytes(uint64_t word) {
+    word = (word & 0x00ff00ff00ff00ffu) + (word >> 8 & 0x00ff00ff00ff00ffu);
+    word += word >> 16;
+    return (word + (word >> 32)) & 0xffff;
+}
+
+/* Adds `columns` of `a` from `a_first`, laid on those of `b` from `b_first`. Planes that are not in use are 0. */
 static ALWAYS_INLINE void count_columns(const classic_code *a, int a_first, const classic_code *b, int b_first,
                                         int columns, hamming_count *count) {
-    uint64_t both[SHEET_COLUMNS], pixels = 0, differing = 0;
+    uint64_t pixels = 0, differing = 0;
     for (int x = 0; x < columns; x++) {
-        both[x] = a->mask[a_first + x] & b->mask[b_first + x] & KEPT_ROWS;
-        pixels += __builtin_popcountll(both[x]);
+        const uint64_t both = a->mask[a_first + x] & b->mask[b_first + x] & KEPT_ROWS;
+        uint64_t ones = 0;
+        for (int p = 0; p < CODE_PLANES; p++)
+            ones += ones_in_each_byte((a->planes[p][a_first + x] ^ b->planes[p][b_first + x]) & both);
+        pixels += sum_of_bytes(ones_in_each_byte(both));
+        differing += sum_of_bytes(ones);
     }
-    for (int p = 0; p < a->plane_count; p++)
-        for (int x = 0; x < columns; x++)
-            differing += __builtin_popcountll((a->planes[p][a_first + x] ^ b->planes[p][b_first + x]) & both[x]);
     count->pixels += (int)pixels;
     count->differing_bits += (int)differing;
 }
