@@ -59,6 +59,18 @@ if(TARGET limbus)
     endif()
 endif()
 
+if(TARGET limbus-station)
+    set(system hardware/system)
+    set(documents ${CMAKE_INSTALL_DATADIR}/doc/limbus-station)
+    install(FILES ${system}/limbus-station.service ${system}/limbus-kiosk.service DESTINATION lib/systemd/system
+            COMPONENT limbus-station)
+    install(FILES ${system}/limbus.sysusers RENAME limbus.conf DESTINATION lib/sysusers.d COMPONENT limbus-station)
+    install(FILES ${system}/limbus-station.default RENAME limbus-station DESTINATION /etc/default
+            COMPONENT limbus-station EXCLUDE_FROM_ALL) # only the Debian package writes outside the prefix
+    install(DIRECTORY hardware DESTINATION ${documents} COMPONENT limbus-station)
+    install(FILES src/server/pages/openapi.json DESTINATION ${documents} COMPONENT limbus-station)
+endif()
+
 set(CPACK_COMPONENTS_ALL)
 # A package of the target of the same name, if that is built.
 macro(debian_package name summary)
@@ -89,6 +101,8 @@ set(video_plugins "gstreamer1.0-plugins-base, gstreamer1.0-plugins-good")
 debian_package(limbus "The library, its headers and the command, with the models compiled in.")
 debian_package(limbus-station "The commands for cameras and videos, the kiosk and the HTTP interface."
                DEPENDS ${video_plugins} RECOMMENDS "gstreamer1.0-libav, gstreamer1.0-libcamera")
+set(CPACK_DEBIAN_LIMBUS-STATION_PACKAGE_SUGGESTS "cage, chromium, curl, fonts-dejavu-core")
+set(CPACK_DEBIAN_LIMBUS-STATION_PACKAGE_CONTROL_EXTRA ${packaging}/postinst ${packaging}/conffiles)
 debian_package(limbus-lab "The commands that train, evaluate and render."
                DEPENDS ${video_plugins} RECOMMENDS "gstreamer1.0-plugins-ugly, fonts-dejavu-core")
 debian_package(limbus-postgres "The module for galleries that stations share in PostgreSQL.")
