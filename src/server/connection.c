@@ -147,7 +147,7 @@ static void read_head(server *s, struct MHD_Connection *connection, const char *
 
 static void read_body(intake *in, transfer *t, const char *data, size_t size) {
     t->held += size;
-    if ((in->held_bytes += size) > MAX_HELD_BYTES)
+    if (atomic_fetch_add(&in->held_bytes, size) + size > MAX_HELD_BYTES)
         refuse(t, try_later("busy", "too many large uploads are under way", 1));
     else if (t->received > body_limit(&t->request))
         refuse(t, body_too_large(body_limit(&t->request)));
