@@ -91,7 +91,7 @@ TEST(every_optimiser_learns) {
         nn_graph graph = toy_network();
         training_result result;
         assert_ok(train(&r, &TOY, (training_options){0}, &graph, &result));
-        assert_near(result.validation_loss, 0, 0.03); /* the best constant scores 0.36 */
+        assert_near(result.history.validation[result.kept], 0, 0.03); /* the best constant scores 0.36 */
         nn_graph_free(&graph);
     }
 }
@@ -107,7 +107,8 @@ TEST(threads_and_interruptions_do_not_change_the_result) {
     omp_set_num_threads(1);
     assert_ok(train(&TOY_RECIPE, &TOY, (training_options){0}, &straight, &result));
     omp_set_num_threads(2);
-    assert_ok(train(&TOY_RECIPE, &TOY, (training_options){"state", stop_early, NULL}, &stopped, &result));
+    assert_ok(
+        train(&TOY_RECIPE, &TOY, (training_options){.checkpoint = "state", .progress = stop_early}, &stopped, &result));
     assert_false(result.finished);
     randomise_weights(&resumed, 99); /* only the checkpoint can set these right */
     assert_ok(train(&TOY_RECIPE, &TOY, (training_options){.checkpoint = "state"}, &resumed, &result));

@@ -173,9 +173,14 @@ static bool is_trainable_whole_view(const nn_graph *graph, training_task task) {
            nn_size(out) % 64 == 0 && (out.channels <= 2 || (out.channels == CLASS_COUNT && task == TASK_SEGMENTER));
 }
 
+static limbus_status load_start(const recipe *r, nn_graph *graph) {
+    static const model_role ROLES[TASK_COUNT] = {ROLE_FINDER, ROLE_LOCATOR, ROLE_SEGMENTER, ROLE_ENCODER, ROLE_ENCODER};
+    const builtin_model *builtin = builtin_model_for(r->model_set, r->start_from, ROLES[r->task]);
+    return model_load(r->model_set, builtin ? builtin->name : r->start_from, graph, NULL);
+}
+
 limbus_status build_network(const recipe *r, nn_graph *graph) {
-    limbus_status status =
-        r->start_from ? model_load(r->model_set, r->start_from, graph, NULL) : build_afresh(r, graph);
+    limbus_status status = r->start_from ? load_start(r, graph) : build_afresh(r, graph);
     if (!status && r->start_from && !has_own_shapes(graph, r->task) && !is_trainable_whole_view(graph, r->task))
         status = FAIL(LIMBUS_BAD_MODEL, "%s has the wrong input or output for the task", r->start_from);
     if (status)

@@ -1,8 +1,17 @@
-/* The state of an unfinished run: its step, weights and optimiser moments, in this machine's byte order. */
+/* The state of an unfinished run, in this machine's byte order. */
 #pragma once
 
+#include "lab/history.h"
 #include "lab/optimiser.h"
 
-limbus_status checkpoint_save(const char *path, uint64_t recipe_fingerprint, const nn_graph *graph, const optimiser *o);
-/* Does nothing if there is no such file. Refuses one that is damaged or from another recipe. */
-limbus_status checkpoint_resume(const char *path, uint64_t recipe_fingerprint, nn_graph *graph, optimiser *o);
+typedef struct {
+    uint64_t fingerprint; /* of the recipe */
+    nn_graph *graph;
+    optimiser *optimiser;
+    loss_history *history;
+    float *best_weights; /* or NULL */
+} run_state;
+
+limbus_status checkpoint_save(const char *path, const run_state *run);
+/* Does nothing if there is no such file. Refuses one that is damaged or has another fingerprint. */
+limbus_status checkpoint_resume(const char *path, const run_state *run);

@@ -25,8 +25,8 @@ static limbus_status read_source(json_t *object, recipe_source *source) {
     json_error_t error;
     const char *kind = NULL;
     int index;
-    if (json_unpack_ex(object, &error, JSON_STRICT, "{s:s, s?s, s:F}", "kind", &kind, "manifest", &source->manifest,
-                       "share", &source->share))
+    if (json_unpack_ex(object, &error, JSON_STRICT, "{s:s, s?s, s?s, s:F}", "kind", &kind, "manifest",
+                       &source->manifest, "masks", &source->masks, "share", &source->share))
         return FAIL(LIMBUS_BAD_ARGUMENT, "in a source: %s", error.text);
     TRY(choose("kind", kind, KINDS, SOURCE_KINDS, &index));
     source->kind = (source_kind)index;
@@ -69,56 +69,93 @@ static limbus_status read_network(const char *name, recipe *r) {
     return LIMBUS_OK;
 }
 
-static limbus_status read_fields(recipe *r) {
+limbus_status task_named(const char *name, training_task *task) {
     static const char *const TASKS[TASK_COUNT] = {"finder", "locator", "segmenter", "encoder", "ica"};
+    int index;
+    TRY(choose("task", name, TASKS, TASK_COUNT, &index));
+    *task = (training_task)index;
+    return LIMBUS_OK;
+}
+
+static limbus_status check_numbers(const recipe *r) {
+    if (r->shard < 2 || r->shard % 2 || r->batch < r->shard || r->batch % r->shard || r->batch > MAX_BATCH)
+        return FAIL(LIMBUS_BAD_ARGUMENT,
+                    "batch must be at most %d, and a multiple of shard, which is %d and must be even", MAX_BATCH,
+                    r->shard);
+    if (r->samples < r->batch)
+        return FAIL(LIMBUS_BAD_ARGUMENT, "samples must be at least one batch, which is %d", r->batch);
+    if (r->holdout < 0 || r->holdout == 1)
+        return FAIL(LIMBUS_BAD_ARGUMENT, "holdout must be 0, or 2 or more");
+    if (r->rate <= 0 || r->weight_decay < 0 || r->patience < 0 || r->disease < 0 || r->disease > 1)
+        return FAIL(LIMBUS_BAD_ARGUMENT, "rate, weight_decay, patience or disease is out of range");
+    return LIMBUS_OK;
+}
+
+static limbus_status read_fields(recipe *r) {
     static const char *const OPTIMISERS[OPTIMISER_COUNT] = {"adamw", "sgd", "muon"};
     json_error_t error;
     json_t *channels = NULL, *sources = NULL;
     const char *task = NULL, *network = NULL, *optimiser_name = "adamw";
     int half = 0;
-    if (json_unpack_ex(r->document, &error, JSON_STRICT,
-                       "{s:s, s?o, s?s, s:i, s:o, s?i, s?i, s?s, s?F, s?F, s?i, s?i, s?s, s?i, s?s, s?s, s?b, s?F}",
-                       "task", &task, "channels", &channels, "start_from", &r->start_from, "samples", &r->samples,
-                       "sources", &sources, "batch", &r->batch, "shard", &r->shard, "optimiser", &optimiser_name,
-                       "rate", &r->rate, "weight_decay", &r->weight_decay, "seed", &r->seed, "holdout", &r->holdout,
-                       "model_set", &r->model_set, "sheets", &r->sheets, "network", &network, "imagenet", &r->imagenet,
-                       "half", &half, "disease", &r->disease))
+    if (json_unpack_ex(
+            r->document, &error, JSON_STRICT,
+            "{s:s, s?o, s?s, s:i, s:o, s?i, s?i, s?s, s?F, s?F, s?i, s?i, s?s, s?i, s?s, s?s, s?b, s?F, s?i}", "task",
+            &task, "channels", &channels, "start_from", &r->start_from, "samples", &r->samples, "sources", &sources,
+            "batch", &r->batch, "shard", &r->shard, "optimiser", &optimiser_name, "rate", &r->rate, "weight_decay",
+            &r->weight_decay, "seed", &r->seed, "holdout", &r->holdout, "model_set", &r->model_set, "sheets",
+            &r->sheets, "network", &network, "imagenet", &r->imagenet, "half", &half, "disease", &r->disease,
+            "patience", &r->patience))
         return FAIL(LIMBUS_BAD_ARGUMENT, "%s", error.text);
     int index;
-    TRY(choose("task", task, TASKS, TASK_COUNT, &index));
-    r->task = (training_task)index;
+    TRY(task_named(task, &r->task));
     r->half = half;
     TRY(read_network(network, r));
     TRY(choose("optimiser", optimiser_name, OPTIMISERS, OPTIMISER_COUNT, &index));
     r->optimiser = (optimiser_kind)index;
-    if (r->shard < 2 || r->shard % 2 || r->batch < r->shard || r->batch % r->shard || r->batch > MAX_BATCH)
-        return FAIL(LIMBUS_BAD_ARGUMENT, "shard must be even and divide batch, which is at most %d", MAX_BATCH);
-    if (r->samples < r->batch || r->rate <= 0 || r->weight_decay < 0 || r->holdout < 0 || r->holdout == 1 ||
-        r->disease < 0 || r->disease > 1)
-        return FAIL(LIMBUS_BAD_ARGUMENT, "samples, rate, weight_decay, holdout or disease is out of range");
+    TRY(check_numbers(r));
     return read_lists(channels, sources, r);
 }
 
-static limbus_status parse(byte_buffer file, recipe *r) {
-    const size_t mark = byte_order_mark_size(file);
-    json_error_t error;
-    r->fingerprint = hash_bytes(file.data, file.size);
-    r->document = json_loadb((const char *)file.data + mark, file.size - mark, JSON_REJECT_DUPLICATES, &error);
-    return r->document ? read_fields(r) : FAIL(LIMBUS_BAD_ARGUMENT, "line %d: %s", error.line, error.text);
+limbus_status recipe_parse(json_t *document, recipe *r) {
+    *r = (recipe){.batch = 16,
+                  .shard = 8,
+                  .rate = 0.004,
+                  .weight_decay = 0.03,
+                  .seed = 1,
+                  .sheets = 4000,
+                  .disease = 0.35,
+                  .document = document};
+    char *text = json_dumps(document, JSON_SORT_KEYS);
+    r->fingerprint = text ? hash_bytes(text, strlen(text)) : 0; /* a path that is not UTF-8 cannot be written */
+    free(text);
+    const limbus_status status = read_fields(r);
+    if (status)
+        recipe_free(r);
+    return status;
 }
 
-limbus_status recipe_read(const char *path, recipe *r) {
-    *r = (recipe){
-        .batch = 16, .shard = 8, .rate = 0.004, .weight_decay = 0.03, .seed = 1, .sheets = 4000, .disease = 0.35};
+static limbus_status parse_file(byte_buffer file, json_t *given, recipe *r) {
+    static const char *const STARTS[] = {"channels", "network", "imagenet", "start_from"};
+    const size_t mark = byte_order_mark_size(file);
+    json_error_t error;
+    json_t *document = json_loadb((const char *)file.data + mark, file.size - mark, JSON_REJECT_DUPLICATES, &error);
+    if (!document)
+        return FAIL(LIMBUS_BAD_ARGUMENT, "line %d: %s", error.line, error.text);
+    for (int i = 0; i < COUNT(STARTS) && (json_object_get(given, "network") || json_object_get(given, "start_from"));
+         i++)
+        json_object_del(document, STARTS[i]);
+    json_object_update(document, given);
+    return recipe_parse(document, r);
+}
+
+limbus_status recipe_read(const char *path, json_t *given, recipe *r) {
+    *r = (recipe){0};
     byte_buffer file;
     limbus_status status = file_read(path, MAX_RECIPE_BYTES, &file);
     if (!status)
-        status = parse(file, r);
+        status = parse_file(file, given, r);
     free(file.data);
-    if (!status)
-        return LIMBUS_OK;
-    recipe_free(r);
-    return FAIL(status, "%s: %s", path, limbus_last_error());
+    return status ? FAIL(status, "%s: %s", path, limbus_last_error()) : LIMBUS_OK;
 }
 
 void recipe_free(recipe *r) {

@@ -20,7 +20,8 @@ enum { MAX_LEVELS = 8, MAX_SOURCES = 16 };
 
 typedef struct {
     source_kind kind;
-    const char *manifest; /* NULL for what is rendered */
+    const char *manifest; /* NULL for what is rendered; it may be a folder */
+    const char *masks;    /* for such a folder, or NULL */
     double share;
 } recipe_source;
 
@@ -36,7 +37,8 @@ typedef struct {
     optimiser_kind optimiser;
     double rate, weight_decay;
     int seed;
-    int holdout; /* one subject in this many is kept for validation; 0 for none */
+    int holdout;  /* one subject in this many is kept for validation; 0 for none */
+    int patience; /* stages without a lower validation loss that end the run, which then keeps its best; 0 for no end */
     recipe_source sources[MAX_SOURCES];
     int source_count;
     const char *model_set; /* for encoders: whose locator and segmenter make the sheets */
@@ -45,5 +47,9 @@ typedef struct {
     json_t *document;      /* owns the strings */
 } recipe;
 
-limbus_status recipe_read(const char *path, recipe *r);
+limbus_status task_named(const char *name, training_task *task);
+/* Takes over `document`. Leaves nothing to release after a failure. */
+limbus_status recipe_parse(json_t *document, recipe *r);
+/* The fields in `given` replace the file's. */
+limbus_status recipe_read(const char *path, json_t *given, recipe *r);
 void recipe_free(recipe *r);

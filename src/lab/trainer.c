@@ -36,11 +36,11 @@ static limbus_status validate_round(const session *s, const nn_plan *plan, int r
 }
 
 /* The loss of the network as it will be run, on held-out examples; always the same ones. */
-static limbus_status validate(const session *s, float *loss) {
+static limbus_status validate(const session *s, int samples, float *loss) {
     nn_plan plan;
     TRY(nn_plan_make(s->graph, isa_best(), &plan));
     const double affordable = fmin(VALIDATION_MULTIPLY_ADDS / (double)nn_multiply_adds(s->graph), VALIDATION_SAMPLES);
-    const int rounds = max_int(min_int((int)affordable, s->recipe->samples / 4) / s->recipe->shard, 1);
+    const int rounds = max_int(min_int((int)affordable, samples) / s->recipe->shard, 1);
     float losses[VALIDATION_SAMPLES] = {0};
     bool failed = false;
 #pragma omp parallel for schedule(dynamic) reduction(|| : failed)
@@ -53,47 +53,109 @@ static limbus_status validate(const session *s, float *loss) {
     return failed ? FAIL_PLAIN(LIMBUS_NO_MEMORY) : LIMBUS_OK;
 }
 
-static limbus_status run(session *s, const descent *device, training_options options, training_result *result) {
-    const recipe *r = s->recipe;
-    const int64_t first = s->optimiser.steps, steps = r->samples / r->batch;
-    double saved = seconds_now();
-    while (s->optimiser.steps < steps) {
-        const int64_t before = s->optimiser.steps;
-        float loss;
-        TRY(device->take_steps(s, steps, &loss));
-        if (!isfinite(loss))
-            return FAIL(LIMBUS_BAD_ARGUMENT, "training diverged: lower the recipe's rate");
-        const float taken = (float)(s->optimiser.steps - before), remembered = (float)(s->optimiser.steps - first);
-        result->training_loss = mix(result->training_loss, loss, min_float(taken / min_float(remembered, 100), 1));
-        const bool stop = options.progress && !options.progress(options.listener, (int)s->optimiser.steps * r->batch,
-                                                                (int)steps * r->batch, result->training_loss);
-        if (options.checkpoint && (stop || seconds_now() - saved > CHECKPOINT_SECONDS)) {
-            TRY(device->settle(s));
-            TRY(checkpoint_save(options.checkpoint, r->fingerprint, s->graph, &s->optimiser));
-            saved = seconds_now();
+typedef struct {
+    session session;
+    const descent *device;
+    training_options options;
+    run_state state;
+    int64_t steps; /* in the whole run */
+    int stages;
+    float running_loss;
+    int64_t first_step; /* since the run was last resumed */
+    double saved_at;
+} trainer;
+
+static int64_t end_of_stage(const trainer *t, int stage) {
+    return t->steps * stage / t->stages;
+}
+
+static limbus_status finish_entry(trainer *t) {
+    const session *s = &t->session;
+    loss_history *h = t->state.history;
+    const int entry = h->count++;
+    const bool watched = t->options.watched || s->recipe->patience;
+    h->samples[entry] = (float)(s->optimiser.steps * s->recipe->batch);
+    if (!watched && entry < t->stages)
+        return LIMBUS_OK;
+    TRY(t->device->settle(&t->session));
+    TRY(validate(s, watched ? max_int(s->recipe->samples / 64, 32) : s->recipe->samples / 4, &h->validation[entry]));
+    if (entry > 0 && !(h->validation[entry] < h->validation[h->best]))
+        return LIMBUS_OK;
+    h->best = entry;
+    if (t->state.best_weights)
+        memcpy(t->state.best_weights, s->graph->weights, s->graph->weight_count * sizeof(float));
+    return LIMBUS_OK;
+}
+
+/* One or more steps, all of one stage. */
+static limbus_status advance(trainer *t) {
+    const optimiser *o = &t->session.optimiser;
+    loss_history *h = t->state.history;
+    const int64_t before = o->steps, end = end_of_stage(t, h->count);
+    float loss;
+    TRY(t->device->take_steps(&t->session, end, &loss));
+    if (!isfinite(loss))
+        return FAIL(LIMBUS_BAD_ARGUMENT, "training diverged: lower the rate");
+    const float taken = (float)(o->steps - before), remembered = min_float((float)(o->steps - t->first_step), 100);
+    t->running_loss = mix(t->running_loss, loss, min_float(taken / remembered, 1));
+    h->training[0] = before == 0 ? loss : h->training[0];
+    h->training[h->count] += loss * taken / (float)(end - end_of_stage(t, h->count - 1));
+    return o->steps == end ? finish_entry(t) : LIMBUS_OK;
+}
+
+static bool is_over(const trainer *t) {
+    const loss_history *h = t->state.history;
+    const int patience = t->session.recipe->patience;
+    return h->count > t->stages || (patience && h->count - 1 - h->best >= patience);
+}
+
+static limbus_status run(trainer *t, training_result *result) {
+    session *s = &t->session;
+    const training_options *options = &t->options;
+    const int batch = s->recipe->batch;
+    if (result->history.count == 0)
+        TRY(finish_entry(t));
+    while (!is_over(t)) {
+        TRY(advance(t));
+        const int done = (int)s->optimiser.steps * batch, total = is_over(t) ? done : (int)t->steps * batch;
+        const bool stop = options->progress && !options->progress(options->listener, done, total, t->running_loss);
+        if (options->checkpoint && (stop || seconds_now() - t->saved_at > CHECKPOINT_SECONDS)) {
+            TRY(t->device->settle(s));
+            TRY(checkpoint_save(options->checkpoint, &t->state));
+            t->saved_at = seconds_now();
         }
         if (stop)
             return LIMBUS_OK;
     }
     result->finished = true;
-    TRY(device->settle(s));
-    return validate(s, &result->validation_loss);
+    result->kept = t->state.best_weights ? result->history.best : t->stages;
+    if (t->state.best_weights)
+        memcpy(s->graph->weights, t->state.best_weights, s->graph->weight_count * sizeof(float));
+    return LIMBUS_OK;
 }
 
 limbus_status train(const recipe *r, const objective *goal, training_options options, nn_graph *graph,
                     training_result *result) {
     *result = (training_result){0};
-    const descent *device;
-    TRY(descent_on(options.device, &device));
-    session s = {.recipe = r, .goal = goal, .graph = graph};
-    TRY(optimiser_new(graph, r->optimiser, (float)r->weight_decay, &s.optimiser));
-    limbus_status status =
-        options.checkpoint ? checkpoint_resume(options.checkpoint, r->fingerprint, graph, &s.optimiser) : LIMBUS_OK;
+    trainer t = {.session = {.recipe = r, .goal = goal, .graph = graph},
+                 .options = options,
+                 .steps = r->samples / r->batch,
+                 .stages = min_int(r->samples / r->batch, STAGES),
+                 .saved_at = seconds_now()};
+    TRY(descent_on(options.device, &t.device));
+    TRY(optimiser_new(graph, r->optimiser, (float)r->weight_decay, &t.session.optimiser));
+    t.state = (run_state){r->fingerprint + (options.watched && !r->patience), graph, &t.session.optimiser,
+                          &result->history, r->patience ? floats_new(graph->weight_count) : NULL};
+    limbus_status status = r->patience && !t.state.best_weights ? FAIL_PLAIN(LIMBUS_NO_MEMORY) : LIMBUS_OK;
+    if (!status && options.checkpoint)
+        status = checkpoint_resume(options.checkpoint, &t.state);
+    t.first_step = t.session.optimiser.steps;
     if (!status)
-        status = device->open(&s);
+        status = t.device->open(&t.session);
     if (!status)
-        status = run(&s, device, options, result);
-    device->close(&s);
-    optimiser_free(&s.optimiser);
+        status = run(&t, result);
+    t.device->close(&t.session);
+    optimiser_free(&t.session.optimiser);
+    free(t.state.best_weights);
     return status;
 }

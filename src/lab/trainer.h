@@ -1,6 +1,7 @@
 /* The training loop. On the CPU, the result depends on the recipe alone: not on threads, nor on interruptions. */
 #pragma once
 
+#include "lab/history.h"
 #include "lab/objective.h"
 #include "lab/recipe.h"
 
@@ -10,11 +11,13 @@ typedef struct {
     bool (*progress)(void *listener, int done, int total, float loss);
     void *listener;
     const char *device; /* "cpu", "cuda", or NULL for the CPU */
+    bool watched;       /* validate after every stage, as a recipe with patience always does */
 } training_options;
 
 typedef struct {
     bool finished;
-    float training_loss, validation_loss; /* the second only when finished */
+    loss_history history; /* when finished, with a validation loss at least for the entry that was kept */
+    int kept;             /* the entry whose weights the graph is left with */
 } training_result;
 
 limbus_status train(const recipe *r, const objective *goal, training_options options, nn_graph *graph,

@@ -1,7 +1,6 @@
 #include "lab/views.h"
 
-#include <string.h>
-
+#include "base/status.h"
 #include "iris/networks.h"
 #include "lab/map_loss.h"
 #include "lab/maps.h"
@@ -70,7 +69,9 @@ static unsigned paint_eye(const dataset *data, const example *real, canvas *c, a
     compose_eye(c, &scene, r);
     if (is_face) /* its pupil is a guess, unless a cataract is painted there */
         return OF_OPENING | (scene.effects & WITH(CATARACT) ? OF_IRIS : 0);
-    return real ? OF_IRIS : OF_IRIS | OF_OPENING;
+    if (real)
+        return example_has_mask(real) ? OF_IRIS : 0;
+    return OF_IRIS | OF_OPENING;
 }
 
 VECTORISED static void write_classes(const canvas *painted, float *restrict labels) {
@@ -125,6 +126,15 @@ static void draw_samples(const void *data, bool held_out, rng *r, shard *s) {
                     s->labels + i * map_label_floats(s->output));
 }
 
-objective view_objective(const dataset *data, nn_shape output) {
-    return (objective){data, map_label_floats(output), draw_samples, output.channels == 1 ? map_loss : class_loss};
+limbus_status view_objective(const dataset *data, nn_shape output, objective *goal) {
+    for (const data_source *source = data->sources; source < data->sources + data->count; source++) {
+        bool has_masks = source->kind != SOURCE_EYES;
+        for (int i = 0; i < source->training_count; i++)
+            has_masks |= example_has_mask(&source->examples[i]);
+        if (!has_masks)
+            return FAIL(LIMBUS_BAD_ARGUMENT,
+                        "this network learns from masks; only the default one learns from circles alone");
+    }
+    *goal = (objective){data, map_label_floats(output), draw_samples, output.channels == 1 ? map_loss : class_loss};
+    return LIMBUS_OK;
 }

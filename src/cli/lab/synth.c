@@ -216,7 +216,7 @@ static limbus_status make_painted(const arguments *a, const manifest *m, int row
     if (!manifest_in_split(m, row, a->split) || !row_has_circles(m, row))
         return LIMBUS_OK;
     example e = {0};
-    limbus_status status = example_read_eye(m, row, &e);
+    limbus_status status = example_read_eye(m, row, NULL, &e);
     if (!status) {
         picture p = {.subject = manifest_text(m, row, "subject"), .eye = manifest_text(m, row, "eye")};
         p.usable_mask = e.labelled >> MAP_USABLE & 1;
