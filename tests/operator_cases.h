@@ -89,6 +89,7 @@ static inline void case_u_net(nn_graph *g, int x, const operator_case *c) {
 static const operator_case OPERATOR_CASES[] = {
     {"conv 3x3", {7, 5, 3}, case_conv, 17, {3, 1, 1, true}, 0},
     {"conv 3x3 to one channel", {5, 9, 33}, case_conv, 1, {3, 1, 1, true}, 0},
+    {"conv 3x3, narrow and wide", {5, 24, 4}, case_conv, 2, {3, 1, 1, true}, 0},
     {"conv 1x1", {5, 3, 19}, case_conv, 35, {1, 1, 0, false}, 0},
     {"conv 7x7 by 2", {11, 14, 3}, case_conv, 6, {7, 2, 3, false}, 0},
     {"conv 4x4, even", {6, 7, 1}, case_conv, 5, {4, 1, 2, false}, 0},

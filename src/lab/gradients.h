@@ -4,6 +4,8 @@
 #include "nn/cpu/product.h"
 #include "nn/graph.h"
 
+enum { ROW_TABLES = 6 }; /* that batch norm keeps in the scratch memory */
+
 typedef struct {
     const nn_node *node;
     nn_shape in;
@@ -13,11 +15,16 @@ typedef struct {
     bool accumulate; /* add to the input's gradient instead of overwriting it */
     bool rectified;  /* batch norm includes a ReLU */
     uint32_t seed;   /* of dropout */
-    float *scratch;
+    float *scratch, *wide_kernel;
     nn_product_kernel *multiply;
+    int lanes;
 } layer_pass;
 
 size_t gradient_scratch_floats(const nn_node *node, nn_shape in);
+size_t wide_kernel_floats(const nn_node *node, nn_shape in);
+
+/* Runs the product of a convolution, widened if that pays. */
+void convolve(const layer_pass *p, nn_product product);
 
 /* Normalises by the samples' own mean and variance, and leaves those in the weight gradients. */
 void batch_norm_forward(const layer_pass *p);

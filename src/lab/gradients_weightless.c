@@ -48,33 +48,48 @@ void pixel_shuffle_backward(const layer_pass *p) {
                     dx[((size_t)y * p->in.width + x) * p->in.channels + block_row * run + i] += *dy++;
 }
 
-/* One output's gradient goes in equal parts to its window or, for each channel, to the first input that it equals. */
-static ALWAYS_INLINE void unpool(const layer_pass *p, size_t input, size_t output, int top, int left) {
-    const int side = p->node->window.kernel, channels = p->in.channels;
-    const float share = 1 / (float)(side * side), *pooled = p->output + output;
-    const bool greatest = p->node->op == NN_MAX_POOL;
-    float *restrict unspent = memcpy(p->scratch, p->output_gradient + output, channels * sizeof(float));
-    for (int y = max_int(top, 0); y < min_int(top + side, p->in.height); y++)
-        for (int x = max_int(left, 0); x < min_int(left + side, p->in.width); x++) {
-            const size_t at = input + ((size_t)y * p->in.width + x) * channels;
-            float *restrict dx = p->input_gradient + at;
+/* A tap of the window at a time, over a row of outputs. What a max pool has not yet given away is in `unspent`, so that
+ * only the first input to equal the output gets its gradient. */
+static ALWAYS_INLINE void unpool_tap(const layer_pass *p, size_t input_row, int tap_column, const float *pooled,
+                                     float *restrict unspent, const bool greatest, const int channels) {
+    const nn_window w = p->node->window;
+    const float share = 1 / (float)(w.kernel * w.kernel);
+    const float *restrict input = p->input + input_row;
+    float *restrict dx = p->input_gradient + input_row;
+    for (int x = 0, column = tap_column - w.pad; x < p->node->shape.width && column < p->in.width;
+         x++, column += w.stride) {
+        if (column < 0)
+            continue;
 #pragma omp simd
-            for (int c = 0; c < channels; c++) {
-                const float given = unspent[c] * (greatest ? (float)(p->input[at + c] == pooled[c]) : share);
-                dx[c] += given;
-                unspent[c] -= greatest ? given : 0;
-            }
+        for (int c = 0; c < channels; c++) {
+            const int in = column * channels + c, out = x * channels + c;
+            const float given = greatest ? (input[in] == pooled[out] ? unspent[out] : 0) : share * unspent[out];
+            dx[in] += given;
+            unspent[out] -= greatest ? given : 0;
         }
+    }
 }
 
 VECTORISED void pool_backward(const layer_pass *p) {
     const nn_window w = p->node->window;
+    const nn_shape in = p->in, out = p->node->shape;
+    const size_t row = (size_t)out.width * out.channels;
     summed_gradient(p);
-    size_t output = 0;
-    for (int sample = 0; sample < p->samples; sample++)
-        for (int y = 0; y < p->node->shape.height; y++)
-            for (int x = 0; x < p->node->shape.width; x++, output += p->in.channels)
-                unpool(p, sample * nn_size(p->in), output, y * w.stride - w.pad, x * w.stride - w.pad);
+    for (int y = 0; y < p->samples * out.height; y++) {
+        float *unspent = memcpy(p->scratch, p->output_gradient + y * row, row * sizeof(float));
+        for (int tap = 0; tap < w.kernel * w.kernel; tap++) {
+            const int source = y % out.height * w.stride - w.pad + tap / w.kernel;
+            const size_t input_row = ((size_t)(y / out.height) * in.height + source) * in.width * in.channels;
+            if (source < 0 || source >= in.height)
+                continue;
+            if (p->node->op == NN_AVERAGE_POOL)
+                unpool_tap(p, input_row, tap % w.kernel, p->output + y * row, unspent, false, in.channels);
+            else if (in.channels == 4) /* too few for the general loop's vectors */
+                unpool_tap(p, input_row, tap % w.kernel, p->output + y * row, unspent, true, 4);
+            else
+                unpool_tap(p, input_row, tap % w.kernel, p->output + y * row, unspent, true, in.channels);
+        }
+    }
 }
 
 VECTORISED void concat_backward(const layer_pass *p, int first_channel) {

@@ -18,29 +18,73 @@ static size_t larger(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
+static size_t tensor_floats(const tape *t, int node) {
+    return round_to_vector(t->samples * nn_size(t->graph->nodes[node].shape));
+}
+
+static void find_last_readers(tape *t) {
+    const nn_graph *graph = t->graph;
+    for (int i = 0; i < graph->count; i++) {
+        const nn_node *node = &graph->nodes[i];
+        t->last_reader[i] = i + 1 < graph->count ? i : graph->count;
+        if (node->input != NN_NONE)
+            t->last_reader[node->input] = i;
+        if (node->other != NN_NONE)
+            t->last_reader[node->other] = i;
+    }
+}
+
+/* A gradient lives from the backward step of its node's last reader to that of the node, so most can share memory.
+ * Sets each one's offset, and returns the floats that they span. */
+static size_t lay_out_gradients(const tape *t, size_t *offsets) {
+    int born[NN_MAX_NODES];
+    size_t span = 0;
+    memcpy(born, t->last_reader, t->graph->count * sizeof *born);
+    for (int i = 0; i < t->graph->count; i++)
+        if (is_fused_relu(t, &t->graph->nodes[i]))
+            born[t->graph->nodes[i].input] = born[i];
+    for (int i = 0; i < t->graph->count; i++) {
+        if (is_fused_relu(t, &t->graph->nodes[i])) {
+            offsets[i] = offsets[t->graph->nodes[i].input];
+            continue;
+        }
+        offsets[i] = 0;
+        for (int earlier = 0; earlier < i; earlier++) {
+            const size_t end = offsets[earlier] + tensor_floats(t, earlier);
+            if (born[earlier] >= i && offsets[i] < end && offsets[earlier] < offsets[i] + tensor_floats(t, i)) {
+                offsets[i] = end;
+                earlier = -1; /* look at them all again */
+            }
+        }
+        span = larger(span, offsets[i] + tensor_floats(t, i));
+    }
+    return span;
+}
+
 static bool allocate_tensors(tape *t) {
     const nn_graph *graph = t->graph;
-    size_t total = 0, scratch = 0, kernel = 0;
+    size_t values = 0, scratch = 0, kernel = 0, offsets[NN_MAX_NODES] = {0}, wide = 0;
     for (int i = 0; i < graph->count; i++) {
         const nn_node *node = &graph->nodes[i];
         t->rectified[i] = node->op == NN_BATCH_NORM && nn_sole_consumer(graph, i, NN_RELU) != NN_NONE;
-        total += is_fused_relu(t, node) ? 0 : 2 * round_to_vector(t->samples * nn_size(node->shape));
+        values += is_fused_relu(t, node) ? 0 : tensor_floats(t, i);
         scratch = larger(scratch, gradient_scratch_floats(node, graph->nodes[max_int(node->input, 0)].shape));
         kernel = larger(kernel, node->weight_count);
+        wide = larger(wide, wide_kernel_floats(node, graph->nodes[max_int(node->input, 0)].shape));
     }
-    t->memory = floats_new(total);
+    find_last_readers(t);
+    t->memory = floats_new(values + lay_out_gradients(t, offsets));
     t->scratch = floats_new(scratch);
     t->turned_kernel = floats_new(kernel);
-    if (!t->memory || !t->scratch || !t->turned_kernel)
+    t->wide_kernel = floats_new(wide);
+    if (!t->memory || !t->scratch || !t->wide_kernel || !t->turned_kernel)
         return false;
     float *next = t->memory;
     for (int i = 0; i < graph->count; i++) {
-        const nn_node *node = &graph->nodes[i];
-        const size_t size = round_to_vector(t->samples * nn_size(node->shape));
-        const bool fused = is_fused_relu(t, node);
-        t->values[i] = fused ? t->values[node->input] : next;
-        t->gradients[i] = fused ? t->gradients[node->input] : next + size;
-        next += fused ? 0 : 2 * size;
+        const bool fused = is_fused_relu(t, &graph->nodes[i]);
+        t->values[i] = fused ? t->values[graph->nodes[i].input] : next;
+        t->gradients[i] = t->memory + values + offsets[i];
+        next += fused ? 0 : tensor_floats(t, i);
     }
     return true;
 }
@@ -52,10 +96,14 @@ limbus_status tape_new(const nn_graph *graph, int samples, instruction_set isa, 
         .values = calloc(graph->count, sizeof(float *)),
         .gradients = calloc(graph->count, sizeof(float *)),
         .rectified = calloc(graph->count, sizeof(bool)),
+        .last_reader = calloc(graph->count, sizeof(int)),
         .weight_gradients = floats_new(graph->weight_count),
         .multiply = nn_product_for(isa),
+        .lanes = isa == ISA_AVX512 ? 16
+                 : isa == ISA_AVX2 ? 8
+                                   : 4,
     };
-    if (t->values && t->gradients && t->rectified && t->weight_gradients && allocate_tensors(t))
+    if (t->values && t->gradients && t->rectified && t->last_reader && t->weight_gradients && allocate_tensors(t))
         return LIMBUS_OK;
     tape_free(t);
     return FAIL_PLAIN(LIMBUS_NO_MEMORY);
@@ -65,10 +113,12 @@ void tape_free(tape *t) {
     free(t->values);
     free(t->gradients);
     free(t->rectified);
+    free(t->last_reader);
     free(t->weight_gradients);
     free(t->memory);
     free(t->scratch);
     free(t->turned_kernel);
+    free(t->wide_kernel);
     *t = (tape){0};
 }
 
@@ -84,11 +134,13 @@ static layer_pass pass_of(const tape *t, int index) {
         .output = t->values[index],
         .output_gradient = t->gradients[index],
         .input_gradient = t->gradients[node->input],
-        .accumulate = input->consumers > 1,
+        .accumulate = t->last_reader[node->input] != index,
         .rectified = t->rectified[index],
         .seed = nn_dropout_seed(t->seed, index),
         .scratch = t->scratch,
+        .wide_kernel = t->wide_kernel,
         .multiply = t->multiply,
+        .lanes = t->lanes,
     };
 }
 
@@ -102,7 +154,7 @@ static void forward_sample(const layer_pass *p, const float *other, int sample) 
         const float *padded = nn_pad(input, p->in, node->window.pad, p->scratch);
         nn_product product = nn_conv_product(node, p->in, padded, p->weights, output);
         product.bias = bias;
-        p->multiply(&product);
+        convolve(p, product);
     } else if (node->op == NN_CONV_TRANSPOSE) {
         nn_run_conv_transpose(node, input, p->in, p->weights, bias, p->multiply, output);
     } else if (node->op == NN_MAX_POOL || node->op == NN_AVERAGE_POOL) {
@@ -133,32 +185,30 @@ void tape_forward(tape *t) {
     }
 }
 
-/* A tensor with one consumer has its gradient overwritten; with more, summed from zero. */
-static void pass_to(const tape *t, int from, int to) {
-    const size_t count = t->samples * nn_size(t->graph->nodes[to].shape);
-    if (t->graph->nodes[to].consumers > 1)
-        nn_run_add(t->gradients[to], t->gradients[from], count, t->gradients[to]);
-    else
-        memcpy(t->gradients[to], t->gradients[from], count * sizeof(float));
+/* The same pass, for the node's second operand. */
+static layer_pass other_pass(const tape *t, int index) {
+    layer_pass pass = pass_of(t, index);
+    const int other = pass.node->other;
+    pass.in = t->graph->nodes[other].shape;
+    pass.input_gradient = t->gradients[other];
+    pass.accumulate = t->last_reader[other] != index || other == pass.node->input;
+    return pass;
 }
 
-static void split_gradient(const tape *t, layer_pass pass) {
-    const nn_node *other = &t->graph->nodes[pass.node->other];
-    const int first_channels = pass.in.channels;
-    concat_backward(&pass, 0);
-    pass.in = other->shape;
-    pass.input_gradient = t->gradients[pass.node->other];
-    pass.accumulate = other->consumers > 1;
-    concat_backward(&pass, first_channels);
+static void pass_through(layer_pass p) {
+    const size_t count = p.samples * nn_size(p.in);
+    if (p.accumulate)
+        nn_run_add(p.input_gradient, p.output_gradient, count, p.input_gradient);
+    else
+        memcpy(p.input_gradient, p.output_gradient, count * sizeof(float));
 }
 
 void tape_backward(tape *t) {
     const nn_graph *graph = t->graph;
-    for (int i = 0; i < graph->count; i++)
-        if (graph->nodes[i].consumers > 1)
-            memset(t->gradients[i], 0, t->samples * nn_size(graph->nodes[i].shape) * sizeof(float));
     for (int i = graph->count - 1; i > 0; i--) {
         layer_pass pass = pass_of(t, i);
+        if (t->last_reader[i] == i) /* nothing reads it */
+            memset(t->gradients[i], 0, tensor_floats(t, i) * sizeof(float));
         switch (pass.node->op) {
         case NN_CONV:
             conv_weight_gradients(&pass);
@@ -173,8 +223,8 @@ void tape_backward(tape *t) {
                 relu_backward(&pass);
             break;
         case NN_ADD:
-            pass_to(t, i, pass.node->input);
-            pass_to(t, i, pass.node->other);
+            pass_through(pass);
+            pass_through(other_pass(t, i));
             break;
         case NN_UPSAMPLE:
             upsample_backward(&pass);
@@ -187,7 +237,9 @@ void tape_backward(tape *t) {
             pool_backward(&pass);
             break;
         case NN_CONCAT:
-            split_gradient(t, pass);
+            concat_backward(&pass, 0);
+            pass = other_pass(t, i);
+            concat_backward(&pass, pass.node->shape.channels - pass.in.channels);
             break;
         case NN_CONV_TRANSPOSE:
             pass.input_gradient = pass.node->input > 0 ? pass.input_gradient : NULL;
