@@ -217,6 +217,22 @@ TEST(graphs_survive_onnx_in_either_precision) {
     }
 }
 
+/* Random weights, exported by PyTorch with a free batch size, nearest and linear upsampling, and a last softmax. The
+ * numbers are PyTorch's own logits. */
+TEST(a_u_net_from_pytorch_gives_what_pytorch_does) {
+    static const float EVERY_37TH[] = {0.12431f, 0.03422f, 0.02807f, 0.02434f, 0.04410f, -0.00993f};
+    nn_graph graph;
+    assert_ok(model_load(NULL, FIXTURES "/pytorch_u_net.onnx", &graph, NULL));
+    float input[8 * 12];
+    for (int i = 0; i < COUNT(input); i++)
+        input[i] = sinf((float)i);
+    float *output = run_by_definition(&graph, input);
+    for (int i = 0; i < COUNT(EVERY_37TH); i++)
+        assert_near(output[37 * i], EVERY_37TH[i], 2e-5);
+    free(output);
+    nn_graph_free(&graph);
+}
+
 TEST(halves_round_to_the_nearest) {
     assert_true(half_to_float(0x3c00) == 1 && half_to_float(0xfbff) == -HALF_MAX && half_to_float(1) == 0x1p-24f);
     assert_false(isfinite(half_to_float(0x7e00)));
@@ -235,6 +251,7 @@ int main(void) {
         cmocka_unit_test(weight_gradients_match_finite_differences),
         cmocka_unit_test(dropout_drops_its_share_anew_for_each_pass_and_node),
         cmocka_unit_test(graphs_survive_onnx_in_either_precision),
+        cmocka_unit_test(a_u_net_from_pytorch_gives_what_pytorch_does),
         cmocka_unit_test(halves_round_to_the_nearest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

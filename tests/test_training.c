@@ -8,6 +8,7 @@
 #include "lab/contrast.h"
 #include "lab/maps.h"
 #include "lab/trainer.h"
+#include "lab/views.h"
 
 static const dataset RENDERED = {.sources = {{.kind = SOURCE_RENDERED, .share = 1}}, .count = 1};
 
@@ -35,6 +36,11 @@ static void check_loss_gradient(objective goal, nn_shape in, nn_shape out, int c
 TEST(loss_gradients_match_finite_differences) {
     const nn_shape crop = {SEGMENTER_SIDE, SEGMENTER_SIDE, 1}, maps = {SEGMENTER_SIDE, SEGMENTER_SIDE, MAP_COUNT};
     check_loss_gradient(map_objective(&RENDERED, maps), crop, maps, 2, 1);
+    for (int classes = 2; classes <= CLASS_COUNT; classes += 2) {
+        objective goal;
+        assert_ok(view_objective(&RENDERED, (nn_shape){48, 64, classes}, &goal));
+        check_loss_gradient(goal, (nn_shape){48, 64, 1}, (nn_shape){48, 64, classes}, 2, 0.5f);
+    }
 
     sheet_pool pool;
     assert_ok(sheet_pool_make(&(recipe){.sheets = 16, .seed = 1}, &RENDERED, 0, &pool));
@@ -122,12 +128,42 @@ TEST(threads_and_interruptions_do_not_change_the_result) {
     nn_graph_free(&straight), nn_graph_free(&stopped), nn_graph_free(&resumed);
 }
 
+/* Validation wants the opposite of what training teaches, so it only gets worse. */
+static void draw_misleading(const void *data, bool held_out, rng *random, shard *s) {
+    draw_noise(data, held_out, random, s);
+    for (size_t i = 0; !held_out && i < s->count * nn_size(s->input); i++)
+        s->labels[i] += 20;
+}
+
+static bool stop_at_once(void *listener, int done, int total, float loss) {
+    (void)listener, (void)total, (void)loss;
+    return done < TOY_RECIPE.samples / STAGES;
+}
+
+TEST(patience_ends_a_run_that_does_not_help_and_keeps_its_best_weights) {
+    static const objective MISLEADING = {NULL, 16, draw_misleading, squared_error};
+    nn_graph graph = toy_network(), start = toy_network();
+    recipe r = TOY_RECIPE;
+    r.patience = 3;
+    training_result result;
+    assert_ok(train(&r, &MISLEADING, (training_options){.checkpoint = "early", .progress = stop_at_once}, &graph, &result));
+    assert_false(result.finished);
+    assert_ok(train(&r, &MISLEADING, (training_options){.checkpoint = "early"}, &graph, &result));
+    assert_true(result.finished && result.kept == 0 && result.history.count == 1 + r.patience);
+    assert_memory_equal(graph.weights, start.weights, start.weight_count * sizeof(float));
+
+    assert_ok(train(&r, &TOY, (training_options){0}, &graph, &result));
+    assert_true(result.kept > 0 && result.history.validation[result.kept] < 0.1f * result.history.validation[0]);
+    nn_graph_free(&graph), nn_graph_free(&start);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loss_gradients_match_finite_differences),
         cmocka_unit_test(an_unlabelled_map_gets_no_gradient),
         cmocka_unit_test(every_optimiser_learns),
         cmocka_unit_test(threads_and_interruptions_do_not_change_the_result),
+        cmocka_unit_test(patience_ends_a_run_that_does_not_help_and_keeps_its_best_weights),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }
