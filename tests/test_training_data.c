@@ -33,7 +33,9 @@ static int set_up(void **state) {
 }
 
 static limbus_status load(source_kind kind, const char *path, int holdout, dataset *data) {
-    const recipe r = {.task = TASK_SEGMENTER, .holdout = holdout, .source_count = 1,
+    const recipe r = {.task = TASK_SEGMENTER,
+                      .holdout = holdout,
+                      .source_count = 1,
                       .sources = {{.kind = kind, .manifest = path, .share = 1}}};
     return dataset_load(&r, NULL, data);
 }
@@ -47,7 +49,8 @@ static const example *in_order(const dataset *data, int order) {
 
 TEST(masks_alone_give_the_circles_too) {
     dataset labelled, bare;
-    assert_ok(load(SOURCE_EYES, "eyes", 0, &labelled));
+    assert_int_equal(shell("LC_ALL=C sort eyes/manifest.csv > eyes/by-name.csv"), 0);
+    assert_ok(load(SOURCE_EYES, "eyes/by-name.csv", 0, &labelled));
     assert_ok(load(SOURCE_EYES, "bare", 0, &bare));
     assert_int_equal(bare.sources[0].count, 8);
     for (int i = 0; i < 8; i++) {
@@ -114,7 +117,9 @@ TEST(a_folder_fine_tunes_a_model_that_then_segments) {
 }
 
 TEST(a_papers_network_learns_from_scratch) {
-    assert_int_equal(shell("limbus train eyes/manifest.csv --network unet-xxs --samples 96 --batch 8 --rate 0.02 --out xxs.onnx"), 0);
+    assert_int_equal(
+        shell("limbus train eyes/manifest.csv --network unet-xxs --samples 96 --batch 8 --rate 0.02 --out xxs.onnx"),
+        0);
     assert_true(figure("validation_loss") < 0.9 * figure("validation_loss_before"));
     assert_int_equal(shell("limbus train bare --from xxs.onnx --preview sheet.png"), 0);
 }
@@ -132,7 +137,8 @@ TEST(a_mistake_is_named_before_any_training) {
         {"limbus train bare --out nowhere/m.onnx", "cannot write nowhere/m.onnx"},
         {"limbus train bare --network unet --out m.onnx", "ccnet unet-xxs"},
         {"limbus train bare --from encoder --out m.onnx", "wrong input or output"},
-        {"cut -d, -f1,7- eyes/manifest.csv > eyes/circles.csv; limbus train eyes/circles.csv --network ccnet --out m.onnx",
+        {"cut -d, -f1,7- eyes/manifest.csv > eyes/circles.csv; limbus train eyes/circles.csv --network ccnet --out "
+         "m.onnx",
          "learns from masks"},
         {"cp -r bare broken; echo > broken/masks/002_L_01.png; limbus train broken --out m.onnx",
          "broken/masks/002_L_01.png: "},
