@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "gallery/enrolment.h"
 #include "iris/rates.h"
 #include "iris/template.h"
 
@@ -146,6 +147,33 @@ TEST(sides_keep_strangers_out_and_never_decide_a_match) {
     assert_ok(limbus_gallery_sample(g, r.person.id, 1, &second, NULL, NULL));
     assert_true(first.side + second.side == LIMBUS_LEFT + LIMBUS_RIGHT && first.eye != second.eye);
     limbus_gallery_close(g);
+}
+
+/* Returns a letter for each capture of eye 1: whether it was stored. */
+static const char *stored_of(const int captures[3], const limbus_status advice[3]) {
+    static char stored[4];
+    limbus_gallery *g = open_gallery(NULL);
+    limbus_enrolment *offer;
+    assert_ok(limbus_enrolment_open(&offer));
+    for (int i = 0; i < 3; i++) {
+        const limbus_sample sample = one_eye(1, captures[i]);
+        assert_ok(limbus_enrolment_add_sample(offer, &sample));
+        offer->eyes[i].advice = advice[i];
+    }
+    limbus_gallery_enroll(g, "Ada", offer, 0, &(limbus_enrolled){0});
+    for (int i = 0; i < 3; i++)
+        stored[i] = limbus_enrolment_eye_at(offer, i)->stored ? 'y' : 'n';
+    limbus_enrolment_close(offer);
+    limbus_gallery_close(g);
+    return stored;
+}
+
+TEST(a_drooping_lid_is_enrolled_if_its_images_agree_and_none_is_better) {
+    const limbus_status LID = LIMBUS_OPEN_EYES, BLUR = LIMBUS_HOLD_STILL;
+    assert_string_equal(stored_of((int[]){1, 2, 3}, (limbus_status[]){LID, LID, BLUR}), "yyn");
+    assert_string_equal(stored_of((int[]){1, 2, 3}, (limbus_status[]){LID, LID, LIMBUS_OK}), "nny");
+    assert_string_equal(stored_of((int[]){1, 1, 3}, (limbus_status[]){LID, LID, BLUR}), "nnn");
+    assert_string_equal(stored_of((int[]){1, 2, 3}, (limbus_status[]){BLUR, BLUR, BLUR}), "nnn");
 }
 
 /* A capture that alone is near, but not within, the threshold. */
@@ -299,6 +327,7 @@ int main(void) {
         cmocka_unit_test(an_eye_has_one_name_unless_duplicates_are_allowed),
         cmocka_unit_test(a_person_has_two_eyes_at_most),
         cmocka_unit_test(sides_keep_strangers_out_and_never_decide_a_match),
+        cmocka_unit_test(a_drooping_lid_is_enrolled_if_its_images_agree_and_none_is_better),
         cmocka_unit_test(two_eyes_are_fused_but_not_one_eye_twice),
         cmocka_unit_test(poor_and_foreign_probes_decide_nothing),
         cmocka_unit_test(names_are_text_and_nothing_more),

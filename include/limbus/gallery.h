@@ -153,6 +153,7 @@ typedef struct {
  * - the first entry's advice, if none is fit;
  * - LIMBUS_DUPLICATE, if any of the eyes is enrolled under another name;
  * - LIMBUS_OTHER_PERSON, if they would give the person a third eye, or two left or two right ones.
+ * An eye whose only fault is a lid or its gaze counts as fit, if it has no better image and two that match firmly.
  * Enrolling the same images again succeeds, and stores nothing. */
 limbus_status limbus_gallery_enroll(limbus_gallery *gallery, const char *name, limbus_enrolment *enrolment,
                                     unsigned flags, limbus_enrolled *result);

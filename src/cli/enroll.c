@@ -1,6 +1,7 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/maths.h"
 #include "base/status.h"
@@ -168,7 +169,7 @@ static bool enrol_applicant(job *j, applicant *a) {
         json_object_update_new(result, person_json(&e.person));
     if (j->in.json)
         print_json(json_incref(result));
-    else if (!status)
+    else if (!status && (j->name || !isatty(STDOUT_FILENO))) /* else the progress bar has the terminal */
         print_enrolled(&e);
     json_decref(result);
     fflush(stdout);

@@ -10,10 +10,23 @@ typedef struct {
 } secret_key;
 
 /* A record opens only as the kind and under the id that it was written for. */
-typedef enum { RECORD_PERSON = 1, RECORD_CROP = 2, RECORD_STATION = 3 } record_kind;
+typedef enum {
+    RECORD_PERSON = 1,
+    RECORD_CROP = 2,
+    RECORD_STATION = 3,
+    RECORD_MESSAGE = 4,
+    RECORD_CHECKPOINT = 5,
+} record_kind;
 
 /* The numbers are part of the format. */
-typedef enum { FOR_RECORDS = 1, FOR_NAMES = 2, FOR_CHECK = 3, FOR_KEY_PAIR = 4, FOR_PROOF = 5 } key_purpose;
+typedef enum {
+    FOR_RECORDS = 1,
+    FOR_NAMES = 2,
+    FOR_CHECK = 3,
+    FOR_KEY_PAIR = 4,
+    FOR_PROOF = 5,
+    FOR_WORK = 6,
+} key_purpose;
 
 secret_key random_key(void);
 secret_key derive_key(const secret_key *from, key_purpose purpose);

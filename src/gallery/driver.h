@@ -26,8 +26,9 @@ typedef struct {
 typedef struct {
     int version;
     const char *key_type; /* of a 64-bit primary key */
-    const char *census;   /* a query for one row: whether the gallery's tables exist, and whether others forbid them */
-    const char *damage;   /* a query for a row of text on each fault in the database's own structure; may be NULL */
+    const char *table_options;
+    const char *census; /* a query for one row: whether the gallery's tables exist, and whether others forbid them */
+    const char *damage; /* a query for a row of text on each fault in the database's own structure; may be NULL */
 
     /* Sets `connection` even on failure, for its error, unless memory is out. */
     limbus_status (*open)(const char *location, bool create, sql_connection **connection);

@@ -25,7 +25,7 @@ typedef struct {
 /* Fails with the first advice if no eye is fit. */
 static limbus_status gather_probes(const limbus_gallery *g, request *r) {
     for (offered_eye *eye = r->offer->eyes; eye < r->offer->eyes + r->offer->count; eye++) {
-        if (eye->advice)
+        if (eye->shown.status)
             continue;
         template_fields fields;
         TRY(template_open(&eye->code, &fields));
@@ -43,7 +43,7 @@ static limbus_status refuse_if_other(request *r, int probe, const limbus_candida
     if (!c->match || strcmp(c->name, r->name) == 0)
         return LIMBUS_OK;
     for (offered_eye *eye = r->offer->eyes; eye < r->offer->eyes + r->offer->count; eye++)
-        if (eye->shown.image == r->probe_images[probe] && !eye->advice)
+        if (eye->shown.image == r->probe_images[probe] && !eye->shown.status)
             eye->shown.status = LIMBUS_DUPLICATE;
     r->result->person.id = c->id;
     memcpy(r->result->person.name, c->name, sizeof c->name);
@@ -164,6 +164,7 @@ static limbus_status store_enrolment(limbus_gallery *g, void *context) {
 static limbus_status enroll(limbus_gallery *g, request *r) {
     if (!r->probes || !r->probe_images)
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    accept_proven_eyes(g->engine, r->offer);
     TRY(gather_probes(g, r));
     if (!(r->flags & LIMBUS_ALLOW_DUPLICATE))
         TRY(search_everyone(g, r));

@@ -2,10 +2,14 @@
 #include "gallery/enrolment.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "gallery/crop.h"
 #include "iris/engine.h"
+#include "iris/rates.h"
 #include "iris/template.h"
+
+static const double FIRM_MATCH_RATE = 1e-9;
 
 limbus_status limbus_enrolment_open(limbus_enrolment **enrolment) {
     if (!enrolment)
@@ -103,4 +107,26 @@ limbus_status limbus_enrolment_add_sample(limbus_enrolment *e, const limbus_samp
 
 const limbus_enrolment_eye *limbus_enrolment_eye_at(const limbus_enrolment *e, int index) {
     return e && index >= 0 && index < e->count ? &e->eyes[index].shown : NULL;
+}
+
+static bool match_at(const limbus_engine *engine, const offered_eye *a, const offered_eye *b, double rate) {
+    limbus_comparison c;
+    return !limbus_compare(engine, &a->code, &b->code, &c) && !c.reason && c.distance <= distance_for_rate(rate);
+}
+
+static bool may_be_lasting(limbus_status advice) {
+    return advice == LIMBUS_OPEN_EYES || advice == LIMBUS_LOOK_AT_CAMERA;
+}
+
+void accept_proven_eyes(const limbus_engine *engine, limbus_enrolment *offer) {
+    for (offered_eye *eye = offer->eyes; eye < offer->eyes + offer->count; eye++) {
+        bool proven = false, needed = may_be_lasting(eye->advice);
+        for (const offered_eye *other = offer->eyes; needed && other < offer->eyes + offer->count; other++)
+            if (!other->advice)
+                needed = !match_at(engine, eye, other, DEFAULT_FALSE_MATCH_RATE);
+            else if (!proven && memcmp(&eye->code, &other->code, sizeof eye->code) != 0)
+                proven = may_be_lasting(other->advice) && match_at(engine, eye, other, FIRM_MATCH_RATE);
+        if (needed && proven)
+            eye->shown.status = LIMBUS_OK;
+    }
 }

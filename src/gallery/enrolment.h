@@ -6,7 +6,7 @@
 
 typedef struct {
     limbus_enrolment_eye shown;
-    limbus_status advice; /* what `shown.status` was before any gallery saw it */
+    limbus_status advice; /* `shown.status`, before any gallery saw it */
     limbus_template code;
     byte_buffer packed_crop; /* may be empty */
 } offered_eye;
@@ -15,6 +15,10 @@ struct limbus_enrolment {
     offered_eye *eyes;
     int count, images;
 };
+
+/* Some people cannot lift a lid or straighten an eye, whatever the advice. So an eye with no fit image is still taken,
+ * if two of its images match firmly, which shows that they will serve. Clears the status of those entries. */
+void accept_proven_eyes(const limbus_engine *engine, limbus_enrolment *offer);
 
 /* Decides which of the person's two eyes each fit entry is, and refuses those that are neither. It may renumber the
  * eyes of the person's samples. Fails if the offer as a whole cannot be this person's. */

@@ -11,7 +11,7 @@
 #include "iris/engine.h"
 
 enum { FOLLOW_INTERVAL_NS = 200 * 1000 * 1000, SECOND_NS = 1000 * 1000 * 1000 };
-static const double STALE_AFTER = 1, BRIEF_PATIENCE = 0.1; /* seconds */
+static const double STALE_AFTER = 1, BRIEF_PATIENCE = 0.1, PURGE_PATIENCE = 10; /* seconds */
 
 static void publish(limbus_gallery *g, bool heard) {
     pthread_mutex_lock(&g->state_lock);
@@ -23,6 +23,7 @@ static void publish(limbus_gallery *g, bool heard) {
 
 static limbus_status bring_up_to_date(limbus_gallery *g) {
     TRY(store_read_header(&g->store, &g->header));
+    g->purge_due |= g->station && memcmp(&g->header, &g->committed, sizeof g->header) != 0;
     if (!g->station || g->header.key_check != g->key.check)
         TRY(unlock_gallery(g));
     TRY(mirror_follow(g));
@@ -58,8 +59,9 @@ limbus_status transact(limbus_gallery *g, access_mode mode, transaction *work, v
     /* The change is stored, whatever becomes of these two; the follower tries them again. */
     if (!status && mode == WRITING)
         transact_locked(g, READING, NULL, NULL);
-    if (!status && g->purge_due)
-        g->purge_due = store_purge(&g->store, mode == WRITING ? 100 * BRIEF_PATIENCE : 0) != LIMBUS_OK;
+    if (!status && g->erased)
+        g->purge_due = store_purge(&g->store, PURGE_PATIENCE) != LIMBUS_OK;
+    g->erased = false;
     pthread_mutex_unlock(&g->store_lock);
     return status;
 }
@@ -117,11 +119,21 @@ static bool rest(limbus_gallery *g) {
     return open;
 }
 
+/* Finishes a purge that a long reader held up, in this process or another. It also keeps the file itself complete, for
+ * those who copy it without its journal. */
+static void purge_if_due(limbus_gallery *g) {
+    pthread_mutex_lock(&g->store_lock);
+    g->purge_due = g->purge_due && store_purge(&g->store, 0) != LIMBUS_OK;
+    pthread_mutex_unlock(&g->store_lock);
+}
+
 static void *follow(void *gallery) {
     limbus_gallery *g = gallery;
     while (rest(g))
-        if (transact(g, READING, NULL, NULL) == LIMBUS_OK)
+        if (transact(g, READING, NULL, NULL) == LIMBUS_OK) {
             audit_flush(g, false);
+            purge_if_due(g);
+        }
     return NULL;
 }
 
@@ -149,11 +161,6 @@ static limbus_status look_for_gallery(limbus_gallery *g, bool create, bool *foun
 }
 
 static limbus_status open_store(limbus_gallery *g, const char *location) {
-    const char *key_file = g->settings.key_file ? g->settings.key_file : "";
-    g->settings.key_file = NULL; /* the caller's, and may not last */
-    if (strlen(key_file) >= sizeof g->key_file)
-        return FAIL(LIMBUS_BAD_ARGUMENT, "the key file's path is too long");
-    memcpy(g->key_file, key_file, location ? strlen(key_file) : 0);
     g->record = malloc(sizeof *g->record);
     if (!g->record || sodium_init() < 0)
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
@@ -212,6 +219,7 @@ void limbus_gallery_close(limbus_gallery *g) {
         pthread_mutex_unlock(&g->state_lock);
         pthread_join(g->follower, NULL);
         limbus_gallery_flush(g);
+        purge_if_due(g);
     }
     mirror_free(&g->mirror);
     store_close(&g->store);

@@ -55,12 +55,20 @@ static bool try_account(const char *id, bool to_make, char path[PATH_MAX]) {
     return found && try_folder(found->pw_dir, "/.config", id, to_make, path);
 }
 
-limbus_status key_file_locate(const char *location, const char *id, bool to_make, char path[PATH_MAX]) {
-    const char *named = getenv("LIMBUS_KEY_FILE");
+/* The file is read again after a change of key, when the program may be in another folder. */
+static limbus_status make_absolute(const char *given, char path[PATH_MAX]) {
+    char folder[PATH_MAX];
+    const bool relative = given[0] != '/' && getcwd(folder, sizeof folder);
+    return snprintf(path, PATH_MAX, "%s%s%s", relative ? folder : "", relative ? "/" : "", given) < PATH_MAX
+               ? LIMBUS_OK
+               : FAIL(LIMBUS_BAD_ARGUMENT, "the key file's path is too long");
+}
+
+limbus_status key_file_locate(const char *chosen, const char *location, const char *id, bool to_make,
+                              char path[PATH_MAX]) {
+    const char *named = chosen && chosen[0] ? chosen : getenv("LIMBUS_KEY_FILE");
     if (named && named[0])
-        return snprintf(path, PATH_MAX, "%s", named) < PATH_MAX
-                   ? LIMBUS_OK
-                   : FAIL(LIMBUS_BAD_ARGUMENT, "the key file's path is too long");
+        return make_absolute(named, path);
     if (try_folder(getenv("XDG_CONFIG_HOME"), "", id, to_make, path) ||
         try_folder(getenv("HOME"), "/.config", id, to_make, path))
         return LIMBUS_OK;

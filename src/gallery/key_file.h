@@ -11,8 +11,10 @@ typedef struct {
     int count;
 } key_ring;
 
-/* Where the key of the gallery with this id lies, or with `to_make` where a new one should. */
-limbus_status key_file_locate(const char *location, const char *id, bool to_make, char path[PATH_MAX]);
+/* Where the key of the gallery with this id lies, or with `to_make` where a new one should: an absolute path.
+ * `chosen` is the caller's choice, or NULL. */
+limbus_status key_file_locate(const char *chosen, const char *location, const char *id, bool to_make,
+                              char path[PATH_MAX]);
 
 limbus_status key_file_parse(byte_buffer text, key_ring *ring);
 /* Gives at least one secret, or fails. */

@@ -58,7 +58,7 @@ static limbus_status add_batch(mirror *m, loader *l) {
 static limbus_status remember(limbus_gallery *g, loader *l) {
     mirror *m = &g->mirror;
     const person_record *record = &l->record;
-    if (record->id > g->header.last_person)
+    if (record->id > g->header.last_person || (size_t)(record->id / m->shares) >= m->capacity)
         return FAIL(LIMBUS_BAD_GALLERY, "the gallery's header is damaged");
     if (l->count + record->count > BATCH_SAMPLES)
         TRY(add_batch(m, l));
@@ -170,14 +170,18 @@ limbus_status each_change(limbus_gallery *g, int64_t revision, change_visitor *v
     return LIMBUS_OK;
 }
 
-static limbus_status prepare(limbus_gallery *g) {
+/* For one person, or with 0 for everyone. */
+static limbus_status prepare(limbus_gallery *g, int64_t person) {
     mirror *m = &g->mirror;
     TRY(check_encoder(g, &g->header));
     if (!m->index) {
         m->shares = g->settings.shares;
         TRY(index_open(g->engine, &m->index));
     }
-    return make_room(m, g->header.last_person);
+    if (!person)
+        TRY(store_integer(&g->store, &person, "SELECT max(id) FROM limbus_people", NO_PARAMETERS));
+    /* The lesser, so that one damaged number cannot ask for gigabytes. */
+    return make_room(m, person >= 0 && person < g->header.last_person ? person : g->header.last_person);
 }
 
 /* Searches wait while the mirror changes, but not while one person is fetched. */
@@ -190,7 +194,7 @@ static limbus_status apply_change(limbus_gallery *g, int64_t person, void *conte
     if (found && found != LIMBUS_NO_SUCH_PERSON)
         return found;
     pthread_rwlock_wrlock(&m->lock);
-    limbus_status status = prepare(g);
+    limbus_status status = prepare(g, person);
     if (!status && person) {
         forget(m, person);
         if (!found && !(status = remember(g, l)))

@@ -44,7 +44,7 @@ limbus_status name_clean(const char *given, char name[LIMBUS_NAME_SIZE]) {
     memcpy(name, given, size);
     wchar_t letters[LIMBUS_NAME_SIZE];
     if (!decode(name, letters))
-        return FAIL(LIMBUS_BAD_ARGUMENT, "the name is not UTF-8 text");
+        return FAIL(LIMBUS_BAD_ARGUMENT, "the name is not UTF-8 text (save a manifest as 'CSV UTF-8')");
     for (const wchar_t *letter = letters; *letter; letter++)
         if (is_forbidden((uint32_t)*letter))
             return FAIL(LIMBUS_BAD_ARGUMENT, "the name holds the control character U+%04X", (unsigned)*letter);

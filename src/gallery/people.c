@@ -78,7 +78,7 @@ typedef struct {
 /* Where the names are in memory, those that do not fit need not be read and decrypted. */
 static int64_t skip_other_names(const limbus_gallery *g, const char *containing, int64_t after) {
     const mirror *m = &g->mirror;
-    for (; containing && m->loaded && !m->fault && m->shares == 1 && after < g->header.last_person; after++) {
+    for (; containing && m->loaded && !m->fault && m->shares == 1 && (size_t)after < m->capacity; after++) {
         const roster_entry *entry = mirror_person(m, after + 1);
         if (entry && name_contains(entry->name, containing))
             break;
@@ -129,7 +129,7 @@ static limbus_status erase(limbus_gallery *g, void *context) {
     TRY(store_execute(&g->store, "DELETE FROM limbus_people WHERE id = $1", VALUES(INTEGER(id))));
     TRY(crops_delete(&g->store, id, 0));
     TRY(note_change(g, id));
-    g->purge_due = true;
+    g->erased = true;
     return audit_write(g, EVENT_DELETE, id);
 }
 

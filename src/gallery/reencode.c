@@ -117,7 +117,7 @@ static limbus_status reencode(limbus_gallery *g, void *context) {
             "nothing was changed, because %lld people have no usable crop; enrol them again or delete them:%s%s",
             (long long)r->stranded, r->names, r->stranded > MAX_NAMED ? " ..." : "");
     g->header.encoder_id = (int64_t)g->engine->encoder_id;
-    g->purge_due = true;
+    g->erased = true;
     TRY(note_change(g, 0));
     return audit_write(g, EVENT_REENCODE, 0);
 }

@@ -123,7 +123,7 @@ static limbus_status open_file(const char *location, bool create, sql_connection
     sqlite3_db_config(c->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(c->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     TRY(explain(c, execute(c, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cell_size_check = ON;"
-                              "PRAGMA journal_size_limit = 33554432")));
+                              "PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -512")));
     return create ? set_up_if_empty(c) : LIMBUS_OK;
 }
 
@@ -158,6 +158,7 @@ static limbus_status purge(sql_connection *connection, double patience) {
 const sql_driver SQLITE_DRIVER = {
     .version = DRIVER_VERSION,
     .key_type = "INTEGER",
+    .table_options = "",
     .census = "SELECT count(*) FILTER (WHERE name = 'limbus_gallery'), count(*) FROM sqlite_schema",
     .damage = "SELECT * FROM pragma_integrity_check WHERE integrity_check != 'ok'",
     .open = open_file,

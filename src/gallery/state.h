@@ -10,8 +10,8 @@
 #define PATIENCE 60.0 /* seconds that a change waits for other writers */
 
 struct limbus_gallery {
-    const limbus_engine *engine; /* may be NULL */
-    limbus_gallery_settings settings;
+    const limbus_engine *engine;      /* may be NULL */
+    limbus_gallery_settings settings; /* its key_file is read only while the gallery opens */
     char key_file[PATH_MAX];
     bool key_is_new;
 
@@ -22,7 +22,8 @@ struct limbus_gallery {
     gallery_key key;
     int64_t station;
     person_record *record; /* scratch for the transaction */
-    bool purge_due;        /* the journal still holds what was erased */
+    bool erased;           /* by this transaction: the journal is purged before the call returns */
+    bool purge_due;        /* someone has changed the gallery since the journal was last purged */
 
     mirror mirror;
     pthread_mutex_t flush_lock; /* one thread at a time stores the queue of events; taken before store_lock */

@@ -55,7 +55,7 @@ static limbus_status locate_key_file(limbus_gallery *g, bool to_make) {
     char id[2 * GALLERY_ID_BYTES + 1], path[PATH_MAX];
     sodium_bin2hex(id, sizeof id, g->header.id, sizeof g->header.id);
     if (!g->key_file[0]) {
-        TRY(key_file_locate(g->store.location, id, to_make, path));
+        TRY(key_file_locate(g->settings.key_file, g->store.location, id, to_make, path));
         memcpy(g->key_file, path, strlen(path) + 1);
     }
     return LIMBUS_OK;
@@ -189,7 +189,7 @@ static limbus_status change_key(limbus_gallery *g, const secret_key *secret) {
         TRY(write_station(g, &key, c.id, &c.record));
     }
     g->header.key_check = key.check;
-    g->purge_due = true;
+    g->erased = true;
     return LIMBUS_OK;
 }
 

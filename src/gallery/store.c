@@ -108,7 +108,7 @@ limbus_status store_end(store *s, limbus_status status) {
 }
 
 limbus_status store_purge(store *s, double patience) {
-    return s->driver->purge ? passed_on(s, s->driver->purge(s->connection, patience)) : LIMBUS_OK;
+    return s->connection && s->driver->purge ? passed_on(s, s->driver->purge(s->connection, patience)) : LIMBUS_OK;
 }
 
 typedef struct {
@@ -158,8 +158,8 @@ limbus_status store_holds_gallery(store *s, bool *holds) {
 static limbus_status create_tables(store *s) {
     for (int i = 0; i < COUNT(TABLES); i++) {
         char sql[512];
-        snprintf(sql, sizeof sql, "CREATE TABLE %s (id %s PRIMARY KEY, %s)", TABLES[i].name, s->driver->key_type,
-                 TABLES[i].other_columns);
+        snprintf(sql, sizeof sql, "CREATE TABLE %s (id %s PRIMARY KEY, %s) %s", TABLES[i].name, s->driver->key_type,
+                 TABLES[i].other_columns, s->driver->table_options);
         TRY(store_execute(s, sql, NO_PARAMETERS));
     }
     return store_execute(s, "CREATE INDEX limbus_events_by_person ON limbus_events (person, id)", NO_PARAMETERS);

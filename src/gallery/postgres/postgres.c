@@ -129,6 +129,7 @@ static limbus_status begin(sql_connection *connection, bool writing, double pati
 __attribute__((visibility("default"))) const sql_driver LIMBUS_DRIVER = {
     .version = DRIVER_VERSION,
     .key_type = "BIGINT",
+    .table_options = "WITH (toast_tuple_target = 8160)", /* keeps a record in its row, uncompressed */
     .census = "SELECT count(*), 0::bigint FROM pg_class WHERE relname = 'limbus_gallery' AND pg_table_is_visible(oid)",
     .open = open_server,
     .close = close_server,
