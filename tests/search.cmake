@@ -4,3 +4,7 @@ if(NOT LIMBUS_FUZZ AND LIMBUS_TEST_ACCURACY AND EXISTS ${LIMBUS_SHARED}/data/mmu
     add_dependencies(tests search-stages)
     add_test(NAME search_stages COMMAND search-stages ${LIMBUS_SHARED}/data/mmu2/images)
 endif()
+
+add_dependencies(test_cluster gallery-bench)
+target_compile_definitions(test_cluster PRIVATE GALLERY_BENCH="$<TARGET_FILE:gallery-bench>"
+                                                HAS_MPI=$<TARGET_EXISTS:limbus-mpi>)

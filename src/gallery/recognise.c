@@ -1,4 +1,4 @@
-/* Identifying, verifying and de-duplicating. The index proposes people; each is then scored on all their samples. */
+/* Identifying and verifying. The index proposes people; each is then scored on all their samples. */
 #include "gallery/recognise.h"
 
 #include <stdio.h>
@@ -35,11 +35,6 @@ static void compare_with(const limbus_engine *engine, const limbus_sample *probe
     }
 }
 
-/* The best of several tries is luckier than one, and pays for it. */
-static float paid(float distance, int tries) {
-    return distance + TAIL_STEP * logf((float)tries);
-}
-
 /* Two images of one eye are no independent evidence. */
 static bool shows_two_eyes(const limbus_engine *engine, const limbus_sample *probe) {
     limbus_comparison c;
@@ -55,20 +50,20 @@ static bool fuse(const limbus_engine *engine, const limbus_sample *probe, const 
     for (int p = 0; p < 2; p++)
         for (int eye = 0; eye < 2; eye++)
             if (t->tries[p][eye]) {
-                best = min_float(best, each[p][eye] = paid(t->nearest[p][eye], t->tries[p][eye]));
+                best = min_float(best, each[p][eye] = best_of_tries(t->nearest[p][eye], t->tries[p][eye]));
                 chances++;
             }
     const bool independent = chances > 1 && shows_two_eyes(engine, probe);
     for (int eye = 0; independent && eye < 2; eye++)
-        if (t->tries[0][eye] && t->tries[1][!eye]) { /* their sum has sqrt(2) times the deviation of one */
-            best = min_float(best, CHANCE_DISTANCE - (2 * CHANCE_DISTANCE - each[0][eye] - each[1][!eye]) / sqrtf(2));
+        if (t->tries[0][eye] && t->tries[1][!eye]) {
+            best = min_float(best, of_both_eyes(each[0][eye], each[1][!eye]));
             chances++;
         }
-    *distance = chances ? clamp(paid(best, chances), 0, 0.5f) : 0.5f;
+    *distance = chances ? clamp(best_of_tries(best, chances), 0, 0.5f) : 0.5f;
     return chances;
 }
 
-static limbus_candidate candidate_at(int64_t id, const char *name, float distance, float threshold) {
+limbus_candidate candidate_at(int64_t id, const char *name, float distance, float threshold) {
     limbus_candidate c = {.id = id, .distance = distance, .match = distance <= threshold};
     snprintf(c.name, sizeof c.name, "%s", name);
     c.false_match_rate = false_match_rate(distance);
@@ -91,8 +86,7 @@ bool score_in_mirror(limbus_gallery *g, const limbus_sample *probe, int64_t id, 
     return true;
 }
 
-/* Keeps the nearest in order, and of equals the lower id first. */
-static void add_candidate(limbus_identification *result, const limbus_candidate *c) {
+void add_candidate(limbus_identification *result, const limbus_candidate *c) {
     int place = result->count;
     for (const limbus_candidate *before; place > 0; place--) {
         before = &result->candidates[place - 1];
@@ -135,8 +129,7 @@ static int by_probe_and_id(const void *first, const void *second) {
     return a->probe != b->probe ? (a->probe > b->probe) - (a->probe < b->probe) : (a->id > b->id) - (a->id < b->id);
 }
 
-/* Turns the ids of samples into those of people, and leaves the nearest hit of each pair. */
-static void merge_hits(search_hits *found) {
+void merge_hits(search_hits *found) {
     for (size_t i = 0; i < found->count; i++)
         found->hits[i].id = person_of_sample(found->hits[i].id);
     if (found->count)
@@ -213,13 +206,18 @@ limbus_status limbus_gallery_search(limbus_gallery *g, const limbus_sample *prob
     return status;
 }
 
-limbus_status limbus_gallery_identify(limbus_gallery *g, const limbus_sample *probes, int count,
-                                      limbus_identification *results) {
-    limbus_status status = limbus_gallery_search(g, probes, count, results);
+limbus_status log_matches(limbus_gallery *g, limbus_identification *results, int count) {
+    limbus_status status = LIMBUS_OK;
     for (int p = 0; p < count && !status; p++)
         if (results[p].count && (status = limbus_gallery_log_match(g, results[p].candidates[0].id)))
             leave_undecided(results, count, status);
     return status;
+}
+
+limbus_status limbus_gallery_identify(limbus_gallery *g, const limbus_sample *probes, int count,
+                                      limbus_identification *results) {
+    TRY(limbus_gallery_search(g, probes, count, results));
+    return log_matches(g, results, count);
 }
 
 typedef struct {
@@ -261,39 +259,5 @@ limbus_status limbus_gallery_verify(limbus_gallery *g, const char *name, const l
         status = transact(g, READING, test_claim, &c);
     if (status)
         leave_undecided(result, 1, status);
-    return status;
-}
-
-static bool pass_on_progress(void *gallery, size_t done, size_t total) {
-    report_progress(gallery, (int64_t)done, (int64_t)total);
-    return true;
-}
-
-limbus_status limbus_gallery_dedupe(limbus_gallery *g, limbus_duplicate_found *report, void *context) {
-    if (!g || !report)
-        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
-    TRY(mirror_hold(g));
-    mirror_release(g);
-    const float threshold = limbus_gallery_describe(g).threshold;
-    search_hits found;
-    TRY(index_pairs(g->mirror.index, threshold, pass_on_progress, g, &found));
-    for (size_t i = 0; i < found.count; i++)
-        found.hits[i].probe = person_of_sample(found.hits[i].probe);
-    merge_hits(&found);
-    const limbus_status status = mirror_hold(g);
-    for (size_t i = 0; !status && i < found.count; i++) {
-        const search_hit hit = found.hits[i];
-        const roster_entry *a = mirror_person(&g->mirror, hit.probe), *b = mirror_person(&g->mirror, hit.id);
-        if (!a || !b || a == b)
-            continue;
-        const float distance = paid(hit.distance, a->samples * b->samples);
-        const limbus_candidate first = candidate_at(hit.probe, a->name, distance, threshold);
-        const limbus_candidate second = candidate_at(hit.id, b->name, distance, threshold);
-        if (first.match)
-            report(context, &first, &second);
-    }
-    if (!status)
-        mirror_release(g);
-    free(found.hits);
     return status;
 }

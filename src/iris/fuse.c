@@ -24,7 +24,7 @@ limbus_status limbus_compare_samples(const limbus_engine *engine, const limbus_s
     const bool two_faces = a->count == 2 && b->count == 2; /* only in a pair is an eye's side beyond doubt */
     limbus_comparison best = {.reason = LIMBUS_LITTLE_OVERLAP, .distance = 1};
     int chances = 0;
-    float evidence = 0;
+    float distances[4];
     for (int i = 0; i < a->count * b->count; i++) {
         const limbus_template *first = &a->eyes[i / b->count], *second = &b->eyes[i % b->count];
         if (two_faces && side_of(first) && side_of(second) && side_of(first) != side_of(second))
@@ -33,15 +33,15 @@ limbus_status limbus_compare_samples(const limbus_engine *engine, const limbus_s
         comparison->reason = limbus_compare(engine, first, second, &pair);
         TRY(comparison->reason);
         best = is_better(pair, best) ? pair : best;
-        chances += !pair.reason;
-        evidence += CHANCE_DISTANCE - pair.distance;
+        if (!pair.reason)
+            distances[chances++] = pair.distance;
     }
-    if (two_faces && chances == 2) { /* two eyes are independent, so their sum has sqrt(2) times the deviation */
-        best.distance = min_float(best.distance, CHANCE_DISTANCE - evidence / sqrtf(2));
+    if (two_faces && chances == 2) {
+        best.distance = min_float(best.distance, of_both_eyes(distances[0], distances[1]));
         chances++;
     }
-    if (chances > 1) { /* the best of several tries is luckier than one, and pays for it */
-        best.distance += TAIL_STEP * logf((float)chances);
+    if (chances > 1) {
+        best.distance = best_of_tries(best.distance, chances);
         best.decision = best.distance <= engine->threshold ? LIMBUS_MATCH : LIMBUS_NO_MATCH;
     }
     best.distance = clamp(best.distance, 0, 0.5f);

@@ -20,6 +20,14 @@ float threshold_for_search(double comparisons, double false_positive_rate) {
     return min_float(distance_for_rate(false_positive_rate / fmax(comparisons, 1)), DEFAULT_THRESHOLD);
 }
 
+float best_of_tries(float distance, int tries) {
+    return distance + TAIL_STEP * logf((float)tries);
+}
+
+float of_both_eyes(float first, float second) {
+    return CHANCE_DISTANCE - (2 * CHANCE_DISTANCE - first - second) / sqrtf(2);
+}
+
 float limit_for_either_eye(float threshold) {
     const float fused = threshold - TAIL_STEP * logf(3); /* each eye and their sum are three tries */
     return max_float(CHANCE_DISTANCE - (CHANCE_DISTANCE - fused) / sqrtf(2), threshold);

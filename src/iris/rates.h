@@ -21,5 +21,10 @@ bool rate_is_extrapolated(double rate);
  * It is never looser than DEFAULT_THRESHOLD. */
 float threshold_for_search(double comparisons, double false_positive_rate);
 
-/* If two eyes match together at `threshold`, as limbus_compare_samples fuses them, the better is within this alone. */
+/* Both give the distance of one comparison that is as rare. The best of several tries is luckier than one, and pays for
+ * it. Two eyes are independent, so their sum has sqrt(2) times the deviation. */
+float best_of_tries(float distance, int tries);
+float of_both_eyes(float first, float second);
+
+/* If two eyes match together at `threshold`, the better is within this alone. */
 float limit_for_either_eye(float threshold);
