@@ -6,10 +6,10 @@
 #include <stdint.h>
 
 /* An eye's sketch is a bit for each column, band of three rows and plane, and then its cover: a bit for each patch,
- * set where that is usable. Columns count from the top of the iris, which the lid mostly hides. A query leaves out
- * that top, so no shift wraps round. */
+ * set where that is usable. The columns leave a gap at the top of the iris, which the lid mostly hides, and a query
+ * leaves a wider one, so no shift wraps round. */
 enum {
-    SKETCH_COLUMNS = 128,
+    SKETCH_COLUMNS = 120,
     SKETCH_BANDS = 5,
     SKETCH_PLANES = 8,
     SIEVE_MAX_SHIFT = 8,
@@ -30,7 +30,8 @@ enum {
     ARC_BEND = 6,    /* what that costs, in bits */
     PATCH_PICKS = 4, /* of each patch, for each of a query's two lists */
     PICK_GROUP = 16,
-    MAX_PICKS = (PATCHES / ARCS * PATCH_PICKS + PICK_GROUP - 1) / PICK_GROUP * PICK_GROUP,
+    ARC_PATCHES = (BAND_PATCHES + ARCS - 1) / ARCS * SKETCH_BANDS, /* at most */
+    MAX_PICKS = (ARC_PATCHES * PATCH_PICKS + PICK_GROUP - 1) / PICK_GROUP * PICK_GROUP,
     PICK_SCALE = 8, /* picks are bit numbers times this, which makes each row's address one instruction */
     COVER_STEP = 8, /* patches */
     SCORE_DIGITS = 12,

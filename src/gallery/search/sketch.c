@@ -6,16 +6,16 @@
 #include "iris/match.h"
 
 enum {
-    TOP_COLUMN = CODE_COLUMNS * 3 / 4,
+    FIRST_COLUMN = CODE_COLUMNS * 3 / 4 + (CODE_COLUMNS - SKETCH_COLUMNS) / 2, /* of the code, in the sketch */
     BAND_ROWS = 3,
     PATCH_BITS = PATCH_COLUMNS * SKETCH_PLANES,
     CODE_WORDS = CODE_PLANES * CODE_COLUMNS,
     BAND_LANES = 32, /* BAND_PATCHES, rounded up to whole vectors */
 };
 
-_Static_assert((int)SKETCH_COLUMNS == CODE_COLUMNS && (int)SKETCH_PLANES == CODE_PLANES &&
-                   (int)SIEVE_MAX_SHIFT == MAX_SHIFT,
-               "the sieve sees the whole code, at every shift");
+_Static_assert((int)SKETCH_PLANES == CODE_PLANES && (int)SIEVE_MAX_SHIFT == MAX_SHIFT,
+               "the sieve sees every plane, at every shift");
+_Static_assert((int)PATCHES <= MAX_PICKS, "a list holds the cover");
 _Static_assert(ZERO_SCORE > ARCS * (2 * MAX_PICKS + ARC_BEND), "no score overflows");
 
 /* In deviations, a mate at the limit z scores at least this much nearly always. docs/search.md has the measurements. */
@@ -23,7 +23,7 @@ static const float SCORE_PER_DEVIATION = 0.85f, SCORE_OFFSET = -0.1f;
 static const float LEAST_COVER = 16; /* patches; with fewer in common, a comparison is undecided */
 
 static inline int word_of_sketch_column(int column) {
-    return word_of_column((column + TOP_COLUMN) % CODE_COLUMNS);
+    return word_of_column((column + FIRST_COLUMN) % CODE_COLUMNS);
 }
 
 static inline int column_of_patch(int patch) {
@@ -108,7 +108,8 @@ static ALWAYS_INLINE void believe(const iris_code *code, int planes, int band, b
                 const int16_t *own = &by_column[column_of_patch(patch) + i];
                 beliefs[i * SKETCH_PLANES + plane][patch] = (int16_t)(own[0] + own[1]);
             }
-        beliefs[PATCH_BITS - SKETCH_PLANES + plane][BAND_PATCHES - 1] = 0; /* at the last shift, it would wrap round */
+        beliefs[PATCH_BITS - SKETCH_PLANES + plane][BAND_PATCHES - 1] =
+            0; /* at the last shift, it would be off the sketch */
     }
 }
 
