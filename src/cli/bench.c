@@ -4,17 +4,13 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "cli/bench_search.h"
 #include "cli/common/inputs.h"
-#include "gallery/search/index.h"
 #include "iris/engine.h"
-#include "iris/rates.h"
-#include "limbus/gallery.h"
-#include "synth/codes.h"
 #include "synth/film.h"
 
-enum { RENDERED_EYES = 16, MAX_IMAGES = 64, MAX_RUNS = 2001 };
-enum { GALLERY_EYES = 100000, MOST_GALLERY_EYES = 1000000000, CPU_PROBES = 32, MAX_PROBES = 1024, ADDED_AT_ONCE = 512 };
-enum { TIMED_COMPARISONS = 1000 };
+enum { RENDERED_EYES = 16, MAX_IMAGES = 64, MAX_RUNS = 2001, TIMED_COMPARISONS = 1000 };
+enum { MOST_GALLERY_EYES = 1000000000 };
 
 static const double SECONDS_PER_FIGURE = 0.4;
 
@@ -26,13 +22,7 @@ typedef struct {
     limbus_image face;
     limbus_sample samples[MAX_IMAGES], of_face;
     int count;
-    search_index *index;
-    int gallery_eyes, batch, probes_at_once;
-    limbus_template probes[MAX_PROBES]; /* other captures of the gallery's eyes */
-    float search_threshold;
-    double ready_seconds;
-    size_t searched, compared, found; /* probes, and their pairs at each stage */
-    limbus_status failure;
+    search_figures search;
     model_role role;
     float network_input[SHEET_ROWS * ENCODER_COLUMNS]; /* the largest of the four */
 } bench;
@@ -48,9 +38,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = &b->in;
     else if (key == 'g')
-        b->gallery_eyes = parse_integer(state, text, 1, MOST_GALLERY_EYES);
+        b->search.eyes = parse_integer(state, text, 1, MOST_GALLERY_EYES);
     else if (key == 'p')
-        b->batch = parse_integer(state, text, 1, MAX_PROBES);
+        b->search.probes = parse_integer(state, text, 1, MAX_BENCH_PROBES);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -93,55 +83,9 @@ static void run_network(bench *b, int index) {
     nn_plan_run(plan, b->workspace->arena);
 }
 
-static int64_t mate_of(const bench *b, size_t probe) {
-    return (int64_t)probe * b->gallery_eyes / MAX_PROBES;
-}
-
 static void run_comparisons(bench *b, int index) {
     for (int i = 0; i < TIMED_COMPARISONS; i++)
-        limbus_compare(b->engine, &b->samples[index].eyes[0], &b->probes[i % b->count], &(limbus_comparison){0});
-}
-
-static void run_search(bench *b, int index) {
-    (void)index;
-    const size_t first = b->searched % (MAX_PROBES - b->probes_at_once + 1);
-    search_hits found;
-    const limbus_status status =
-        index_search(b->index, &b->probes[first], b->probes_at_once, b->search_threshold, &found);
-    b->failure = status ? status : b->failure;
-    b->searched += b->probes_at_once;
-    b->compared += found.compared;
-    for (size_t i = 0; i < found.count; i++)
-        b->found += found.hits[i].id == mate_of(b, first + found.hits[i].probe);
-    free(found.hits);
-}
-
-static double search_rate(bench *b, int probes_at_once) {
-    b->probes_at_once = probes_at_once;
-    return (double)probes_at_once * b->gallery_eyes / median_seconds(b, run_search);
-}
-
-/* Times the adding, and not the making up. */
-static limbus_status fill_gallery(bench *b) {
-    TRY(index_open(b->engine, &b->index));
-    for (int i = 0; i < MAX_PROBES; i++)
-        make_up_template(b->engine, mate_of(b, i), 1, &b->probes[i]);
-    const float threshold =
-        threshold_for_search(b->gallery_eyes, limbus_gallery_default_settings().false_positive_rate);
-    b->search_threshold = min_float(threshold, b->engine->threshold);
-    limbus_template *templates = or_exit(malloc(ADDED_AT_ONCE * sizeof *templates));
-    limbus_status status = LIMBUS_OK;
-    for (int first = 0; !status && first < b->gallery_eyes; first += ADDED_AT_ONCE) {
-        const int count = min_int(ADDED_AT_ONCE, b->gallery_eyes - first);
-        int64_t ids[ADDED_AT_ONCE];
-        for (int i = 0; i < count; i++)
-            make_up_template(b->engine, ids[i] = first + i, 0, &templates[i]);
-        const double start = seconds_now();
-        status = index_add(b->index, ids, templates, count);
-        b->ready_seconds += seconds_now() - start;
-    }
-    free(templates);
-    return status;
+        limbus_compare(b->engine, &b->samples[index].eyes[0], b->samples[i % b->count].eyes, &(limbus_comparison){0});
 }
 
 static limbus_status render_images(bench *b) {
@@ -188,7 +132,7 @@ static limbus_status prepare(const inputs *in, bench *b) {
     }
     if (b->count == 0)
         return FAIL(LIMBUS_NO_IRIS, "there is no image with an iris to time");
-    return fill_gallery(b);
+    return LIMBUS_OK;
 }
 
 static limbus_status measure(const inputs *in, bench *b) {
@@ -196,14 +140,7 @@ static limbus_status measure(const inputs *in, bench *b) {
     const double template_ms = 1e3 * median_seconds(b, run_template);
     const double eyes_ms = 1e3 * median_seconds(b, run_finder), face_ms = 1e3 * median_seconds(b, run_face);
     const double compare_us = 1e6 * median_seconds(b, run_comparisons) / TIMED_COMPARISONS;
-    const int batch = b->batch                                                         ? b->batch
-                      : in->settings.device && strcmp(in->settings.device, "cpu") != 0 ? MAX_PROBES
-                                                                                       : CPU_PROBES,
-              threads = omp_get_max_threads();
-    const double one_probe_eyes_per_s = search_rate(b, 1), eyes_per_s = search_rate(b, batch);
-    TRY(b->failure);
-    const double mates_found = (double)b->found / (double)b->searched;
-    const double passed = (double)(b->compared - b->found) / (double)b->searched / b->gallery_eyes;
+    TRY(measure_search(b->engine, in->settings.device && strcmp(in->settings.device, "cpu") != 0, &b->search));
     json_t *networks = json_object();
     rng random = random_stream(1, 0);
     for (int i = 0; i < COUNT(b->network_input); i++)
@@ -214,15 +151,12 @@ static limbus_status measure(const inputs *in, bench *b) {
     }
     const char *isa = in->settings.instruction_set ? in->settings.instruction_set : isa_name(isa_best());
     if (in->json) {
-        json_t *about_search = json_pack(
-            "{s:i, s:i, s:o, s:I, s:f, s:o, s:o}", "gallery_eyes", b->gallery_eyes, "probes", batch, "threshold",
-            json_rounded(b->search_threshold), "one_probe_eyes_per_s", (json_int_t)one_probe_eyes_per_s, "passed_sieve",
-            passed, "mates_found", json_rounded(mates_found), "ready_s", json_rounded(b->ready_seconds));
         print_json(json_pack("{s:o, s:o, s:o, s:i, s:o, s:o, s:I, s:o, s:i, s:i, s:s}", "template_ms",
                              json_rounded(template_ms), "find_eyes_ms", json_rounded(eyes_ms), "face_templates_ms",
                              json_rounded(face_ms), "face_templates", b->of_face.count, "networks", networks,
-                             "compare_us", json_rounded(compare_us), "search_eyes_per_s", (json_int_t)eyes_per_s,
-                             "search", about_search, "threads", threads, "images", b->count, "instruction_set", isa));
+                             "compare_us", json_rounded(compare_us), "search_eyes_per_s",
+                             (json_int_t)b->search.eyes_per_s, "search", search_figures_json(&b->search), "threads",
+                             omp_get_max_threads(), "images", b->count, "instruction_set", isa));
         return LIMBUS_OK;
     }
     json_decref(networks);
@@ -231,11 +165,8 @@ static limbus_status measure(const inputs *in, bench *b) {
            face_ms);
     for (model_role role = 0; role < ROLE_COUNT; role++)
         printf("  %-17s %8.3f ms\n", role_name(role), network_ms[role]);
-    printf("one comparison      %8.3f us\nsearch of %d made-up eyes on %d thread(s), at distance %.3f\n", compare_us,
-           b->gallery_eyes, threads, b->search_threshold);
-    printf("  %4d probes       %8.1f million eyes/s\n     1 probe        %8.1f million eyes/s\n", batch,
-           eyes_per_s / 1e6, one_probe_eyes_per_s / 1e6);
-    printf("  mates found       %8.2f %%\n  others compared   %8.4f %%\n", 100 * mates_found, 100 * passed);
+    printf("one comparison      %8.3f us\n", compare_us);
+    print_search_figures(&b->search);
     return LIMBUS_OK;
 }
 
@@ -248,14 +179,14 @@ int command_bench(int argc, char **argv) {
                                        .children = INPUT_OPTIONS};
     bench *b = or_exit(calloc(1, sizeof *b));
     b->in = inputs_new();
-    b->gallery_eyes = GALLERY_EYES;
+
     argp_parse(&PARSER, argc, argv, 0, NULL, b);
     const int exit_status = prepare(&b->in, b) || measure(&b->in, b) ? report_error(NULL) : EXIT_OK;
     for (int i = 0; i < MAX_IMAGES; i++)
         limbus_image_free(&b->images[i]);
     limbus_image_free(&b->face);
     limbus_workspace_close(b->workspace);
-    index_close(b->index);
+
     limbus_engine_close(b->engine);
     inputs_free(&b->in);
     free(b);
