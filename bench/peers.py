@@ -1,95 +1,102 @@
-"""Checks every built-in network against ONNX Runtime, and times both on one core in one run."""
+"""Checks every built-in network, in float and in int8, on every instruction set, against ONNX Runtime."""
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
-import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.typing import NDArray
+from PIL import Image
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
 
 Floats = NDArray[np.float32]
-TOLERANCE = 1e-4  # of the largest output
-ROUNDS = 3  # each side is timed this often, in turn, and its best median counts
+EYE = Path(__file__).parent.parent / "tests/fixtures/eye.png"
+INSTRUCTION_SETS = ("vector", "avx2", "avx512", "dotprod")
+NO_SUCH_SET = 3
+TOLERANCES = {"float": 1e-4, "int8": 0.06}
 
 
-def open_session(model: Path) -> onnxruntime.InferenceSession:
+@dataclass
+class Model:
+    name: str  # SET/NAME
+    path: Path
+    default: bool
+    multiply_adds: int
+
+    def sample(self) -> Floats:
+        """A standardised, rendered eye, as [1][channel][row][column]."""
+        _, channels, height, width = (d.dim_value for d in onnx.load(self.path).graph.input[0].type.tensor_type.shape.dim)
+        grey = np.array(Image.open(EYE).convert("L").resize((width, height)), np.float32)
+        return np.ascontiguousarray(np.broadcast_to((grey - grey.mean()) / grey.std(), (1, channels, height, width)))
+
+
+def exported_models(build: Path, folder: Path) -> list[Model]:
+    models = []
+    for line in subprocess.check_output([build / "limbus", "models", "--json"]).splitlines():
+        about = json.loads(line)
+        path = folder / f"{about['name'].replace('/', '-')}.onnx"
+        subprocess.run([build / "limbus", "models", "export", about["name"], path], check=True)
+        models.append(Model(about["name"], path, about["default"], about["multiply_adds"]))
+    return models
+
+
+def open_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def random_input(session: onnxruntime.InferenceSession) -> Floats:
-    values: Floats = np.random.default_rng(1).standard_normal(session.get_inputs()[0].shape, dtype=np.float32)
-    return values
+def expected_output(model: Model, sample: Floats) -> Floats:
+    """As [1][row][column][channel]."""
+    output: Floats = open_session(model.path).run(None, {"input": sample})[0].transpose(0, 2, 3, 1)
+    return output
 
 
-def relative_error(runner: Path, model: Path) -> float:
-    """Of our engine against ONNX Runtime, at its worst over all outputs and all instruction sets."""
-    onnx.checker.check_model(model, full_check=True)
-    session = open_session(model)
-    values = random_input(session)
-    expected = session.run(None, {"input": values})[0].transpose(0, 2, 3, 1).ravel()
-    output = subprocess.check_output([runner, model], input=values.transpose(0, 2, 3, 1).tobytes())
-    actual = np.frombuffer(output, np.float32).reshape(-1, expected.size)
-    return float(np.abs(actual - expected).max() / np.abs(expected).max())
+def relative_error(actual: Floats, expected: Floats) -> float:
+    return float(np.linalg.norm(actual.ravel() - expected.ravel()) / np.linalg.norm(expected))
 
 
-def runtime_ms(model: Path) -> float:
-    """ONNX Runtime at its best: all optimisations, with input and output bound beforehand."""
-    session = open_session(model)
-    values = onnxruntime.OrtValue.ortvalue_from_numpy(random_input(session))
-    output = onnxruntime.OrtValue.ortvalue_from_shape_and_type(session.get_outputs()[0].shape, np.float32)
-    binding = session.io_binding()
-    binding.bind_ortvalue_input("input", values)
-    binding.bind_ortvalue_output("output", output)
-    times = []
-    for _ in range(600):
-        start = time.perf_counter()
-        session.run_with_iobinding(binding)
-        times.append(time.perf_counter() - start)
-    return 1e3 * float(np.median(times))
+def run_ours(build: Path, model: Model, sample: Floats, precision: str, isa: str, seconds: float) -> Floats | None:
+    """The output and then the median milliseconds; or None if this processor lacks the instruction set."""
+    command = [str(build / "run-network"), str(model.path), precision, isa, str(seconds)]
+    done = subprocess.run(command, input=sample.transpose(0, 2, 3, 1).tobytes(), stdout=subprocess.PIPE)
+    if done.returncode == NO_SUCH_SET:
+        return None
+    done.check_returncode()
+    return np.frombuffer(done.stdout, np.float32)
 
 
-def print_times(limbus: Path, models: dict[str, Path]) -> None:
-    ours, theirs = [], []
-    for _ in range(ROUNDS):
-        ours.append(json.loads(subprocess.check_output([limbus, "bench", "--json", "--threads", "1"])))
-        theirs.append({role: runtime_ms(model) for role, model in models.items()})
-    print(f"\n| Network | Limbus, {ours[0]['instruction_set']} | ONNX Runtime {onnxruntime.__version__} | Ratio |")
-    print("|---|---|---|---|")
-    for role in models:
-        our_ms, their_ms = min(run["networks"][role]["ms"] for run in ours), min(run[role] for run in theirs)
-        print(f"| {role} | {our_ms:.3f} ms | {their_ms:.3f} ms | {their_ms / our_ms:.2f} |")
-    for figure in ("template_ms", "compare_us"):
-        print(figure, min(run[figure] for run in ours))
+def check(build: Path, model: Model) -> None:
+    onnx.checker.check_model(model.path, full_check=True)
+    sample = model.sample()
+    expected = expected_output(model, sample)
+    for precision, tolerance in TOLERANCES.items():
+        runs = [run_ours(build, model, sample, precision, isa, 0) for isa in INSTRUCTION_SETS]
+        outputs = [run[:-1] for run in runs if run is not None]
+        error = float(np.max([relative_error(output, expected) for output in outputs]))
+        print(f"{model.name} in {precision} differs from ONNX Runtime by {error:.1e}")
+        if not error < tolerance:
+            sys.exit(f"that is more than {tolerance}")
+        if precision == "int8" and not all(np.array_equal(output, outputs[0]) for output in outputs):
+            sys.exit("and from one instruction set to another")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that holds limbus and run-network")
-    parser.add_argument("--check-only", action="store_true")
-    arguments = parser.parse_args()
-    limbus = arguments.build / "limbus"
+    parser.add_argument("--check-only", action="store_true", help=argparse.SUPPRESS)
+    build = parser.parse_args().build
     with tempfile.TemporaryDirectory() as folder:
-        defaults = {}
-        for line in subprocess.check_output([limbus, "models", "--json"]).splitlines():
-            about = json.loads(line)
-            model = Path(folder) / f"{about['id']}.onnx"
-            subprocess.run([limbus, "models", "export", about["name"], model], check=True)
-            error = relative_error(arguments.build / "run-network", model)
-            print(f"{about['name']} differs from ONNX Runtime by {error:.1e}")
-            if not error < TOLERANCE:
-                sys.exit(f"that is more than {TOLERANCE}")
-            if about["default"]:
-                defaults[about["name"].split("/")[1]] = model
-        if not arguments.check_only:
-            print_times(limbus, defaults)
+        for model in exported_models(build, Path(folder)):
+            check(build, model)
 
 
 if __name__ == "__main__":

@@ -15,14 +15,15 @@ enum { TILE_VECTORS = 3, TILE_CHANNELS = 8, BYTE_OFFSET = 0 };
 #elif defined(__ARM_FEATURE_DOTPROD)
 enum { TILE_VECTORS = 2, TILE_CHANNELS = 8, BYTE_OFFSET = 128 };
 #elif defined(__aarch64__)
-enum { TILE_VECTORS = 3, TILE_CHANNELS = 4, BYTE_OFFSET = 128 };
+enum { TILE_VECTORS = 4, TILE_CHANNELS = 4, BYTE_OFFSET = 128 };
 #else
 enum { TILE_VECTORS = 2, TILE_CHANNELS = 4, BYTE_OFFSET = 0 };
 #endif
 
 /* In each lane, sums + a . weights[channel] + b . weights[INT8_BLOCK + channel]. `channel` is a constant.
  * The weights are scaled so that the products of bytes 0 and 1 of both cells sum within 16 bits, and so do those of
- * bytes 2 and 3. That lets a processor without a dot product widen half as often, and still be exact. */
+ * bytes 2 and 3. That lets a processor without a dot product widen half as often, and still be exact.
+ * Assembly stands where GCC 12, given the intrinsics, copies or spills the sums. */
 static ALWAYS_INLINE ints add_dots(ints sums, ints a, ints b, const uint32_t *weights, int channel) {
     const ints for_a = (ints)(weights[channel] + (words){0}),
                for_b = (ints)(weights[INT8_BLOCK + channel] + (words){0});
@@ -32,7 +33,6 @@ static ALWAYS_INLINE ints add_dots(ints sums, ints a, ints b, const uint32_t *we
                 (b >> shift & 255) * ((ints)((words)for_b << (24 - shift)) >> 24);
     return sums;
 #elif defined(__AVX512F__)
-    /* Not the intrinsic, around which GCC 12 copies every sum. */
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(for_a));
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(b), "v"(for_b));
     return sums;
@@ -55,12 +55,26 @@ static ALWAYS_INLINE ints add_dots(ints sums, ints a, ints b, const uint32_t *we
     (void)for_a, (void)for_b;
     const int8_t *four = (const int8_t *)(weights + channel / 4 * 4);
     const int8x16_t of_a = vld1q_s8(four), of_b = vld1q_s8(four + 4 * INT8_BLOCK);
-#define BY_LANE(lane) vdotq_laneq_s32(vdotq_laneq_s32(sums, (int8x16_t)a, of_a, lane), (int8x16_t)b, of_b, lane)
-    return channel % 4 == 0 ? BY_LANE(0) : channel % 4 == 1 ? BY_LANE(1) : channel % 4 == 2 ? BY_LANE(2) : BY_LANE(3);
+#define BY_LANE(lane)                                                                                                  \
+    __asm__("sdot %0.4s, %1.16b, %2.4b[" #lane "]\n sdot %0.4s, %3.16b, %4.4b[" #lane "]"                              \
+            : "+&w"(sums)                                                                                              \
+            : "w"(a), "w"(of_a), "w"(b), "w"(of_b))
+    if (channel % 4 == 0)
+        BY_LANE(0);
+    else if (channel % 4 == 1)
+        BY_LANE(1);
+    else if (channel % 4 == 2)
+        BY_LANE(2);
+    else
+        BY_LANE(3);
+    return sums;
 #else
-    const int16x8_t low = vmlal_s8(vmull_s8(vget_low_s8((int8x16_t)a), vget_low_s8((int8x16_t)for_a)),
-                                   vget_low_s8((int8x16_t)b), vget_low_s8((int8x16_t)for_b));
-    const int16x8_t high = vmlal_high_s8(vmull_high_s8((int8x16_t)a, (int8x16_t)for_a), (int8x16_t)b, (int8x16_t)for_b);
-    return vpadalq_s16(sums, vpaddq_s16(low, high));
+    ints low, high;
+    __asm__("smull %1.8h, %3.8b, %4.8b\n smull2 %2.8h, %3.16b, %4.16b\n"
+            "smlal %1.8h, %5.8b, %6.8b\n smlal2 %2.8h, %5.16b, %6.16b\n"
+            "addp %1.8h, %1.8h, %2.8h\n sadalp %0.4s, %1.8h"
+            : "+w"(sums), "=&w"(low), "=&w"(high)
+            : "w"(a), "w"(for_a), "w"(b), "w"(for_b));
+    return sums;
 #endif
 }
