@@ -26,12 +26,25 @@ class Board:
 BOARDS = (Board("Pi 4", "cortex-a72", "cortex-a72", 1.8), Board("Pi 5", "cortex-a76", "neoverse-n1", 2.4))
 
 
+def ends_in_branch(code: str) -> bool:
+    return int(code[-2:], 16) & 0x1C == 0x14
+
+
 def count_blocks(build: Path, board: Board, image: Path, frames: int) -> Counter[Block]:
     qemu = ["qemu-aarch64", "-L", f"{ARM64}-root", "-cpu", board.cpu, "-plugin", f"{build}/libcount-blocks.so"]
     done = subprocess.run([*qemu, ARM64 / "run-frame", image, str(frames)], capture_output=True, text=True, check=True)
+    runs: Counter[int] = Counter()
+    blocks = {}
+    for count, address, function, code in map(str.split, done.stderr.splitlines()):
+        runs[int(address)] += int(count)
+        blocks[int(address)] = function, code
     counts: Counter[Block] = Counter()
-    for runs, function, code in map(str.split, done.stderr.splitlines()):
-        counts[function, code] += int(runs)
+    for start in sorted(runs):
+        function, code = blocks[start]
+        while not ends_in_branch(code) and runs[end := start + len(code) // 2] >= runs[start] > 0:
+            runs[end] -= runs[start]  # QEMU cuts long blocks, and those that cross a page
+            code += blocks[end][1]
+        counts[function, code] += runs[start]
     return counts
 
 

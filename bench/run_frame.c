@@ -10,7 +10,8 @@
 static limbus_status render(const char *path, limbus_image *image) {
     TRY(image_new(1920, 1080, image));
     film f;
-    const limbus_status status = film_open((film_script){.width = 1920, .height = 1080, .frames = 100, .person = 1}, &f);
+    const limbus_status status =
+        film_open((film_script){.width = 1920, .height = 1080, .frames = 100, .person = 1}, &f);
     if (!status)
         film_render(&f, f.sharpest_frame, image);
     film_close(&f);

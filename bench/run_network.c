@@ -1,6 +1,6 @@
 /* run-network MODEL float|int8 INSTRUCTION_SET SECONDS: runs a network again and again, for peers.py.
- * It reads the input's floats from standard input. It writes the output's, and then the median milliseconds as one more.
- * Exit status 3 means that this processor lacks the instruction set. */
+ * It reads the input's floats from standard input. It writes the output's, and then the median milliseconds as one
+ * more. Exit status 3 means that this processor lacks the instruction set. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

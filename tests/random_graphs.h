@@ -38,7 +38,7 @@ static inline int append_random(nn_graph *g, nn_op op, int x, rng *r) {
     return nn_batch_norm(g, nn_concat(g, x, nn_conv(g, x, channels, (nn_window){1, 1, 0, true})), 1e-3f);
 }
 
-/* `op`, perhaps a ReLU, and perhaps a convolution, which depends on the ranges that they noted. */
+/* `op`, then perhaps a ReLU, a residual layer, and a convolution, which depends on the ranges noted. */
 static inline nn_graph random_graph_around(nn_op op, rng *r) {
     nn_graph g = {0};
     nn_shape in = {.height = 7 + random_below(r, 14)};
@@ -47,6 +47,8 @@ static inline nn_graph random_graph_around(nn_op op, rng *r) {
     int x = append_random(&g, op, nn_input(&g, in), r);
     if (random_below(r, 2))
         x = nn_relu(&g, x);
+    if (!g.status && random_below(r, 3) == 0)
+        x = nn_add(&g, x, nn_relu(&g, nn_conv(&g, x, g.nodes[x].shape.channels, (nn_window){3, 1, 1, true})));
     if (random_below(r, 2))
         nn_conv(&g, x, 1 + random_below(r, 3), (nn_window){3, 1, 1, true});
     fill_exactly(g.weights, g.weight_count, r);

@@ -107,7 +107,7 @@ TEST(every_architecture_gives_the_same_bits) {
         free(input), free(output);
         nn_graph_free(&graph);
     }
-    assert_int_equal(hash_bytes(hashes, sizeof hashes), 0x3cafdace987fab97u);
+    assert_int_equal(hash_bytes(hashes, sizeof hashes), 0xdaddb04eb50550f5u);
 }
 
 static limbus_template template_of(const limbus_image *image, limbus_settings settings) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <math.h>
+#include <stdint.h>
+#include <string.h>
 
 #include "base/host_device.h"
 
@@ -22,12 +24,21 @@ HOST_DEVICE static inline int clamp_int(int value, int low, int high) {
     return min_int(max_int(value, low), high);
 }
 
+/* Each gives `b` if `a` is NaN. What makes one instruction differs by architecture. */
 HOST_DEVICE static inline float min_float(float a, float b) {
+#ifdef __aarch64__
+    return fminf(a, b);
+#else
     return a < b ? a : b;
+#endif
 }
 
 HOST_DEVICE static inline float max_float(float a, float b) {
+#ifdef __aarch64__
+    return fmaxf(a, b);
+#else
     return a > b ? a : b;
+#endif
 }
 
 /* NaN becomes `low`. */
@@ -65,4 +76,15 @@ HOST_DEVICE static inline int floor_int(float value) {
 
 HOST_DEVICE static inline int ceil_int(float value) {
     return -floor_int(-value);
+}
+
+/* 1 / sqrt(value) to 5 parts in a million, by two Newton steps. Small processors are slow to divide and take roots. */
+HOST_DEVICE static inline float inverse_root(float value) {
+    uint32_t bits;
+    float guess;
+    memcpy(&bits, &value, sizeof bits);
+    bits = 0x5F375A86 - bits / 2;
+    memcpy(&guess, &bits, sizeof guess);
+    guess *= 1.5f - 0.5f * value * guess * guess;
+    return guess * (1.5f - 0.5f * value * guess * guess);
 }

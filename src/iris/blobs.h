@@ -27,5 +27,5 @@ int trace_outline(plane map, limbus_point inside, limbus_point points[BOUNDARY_P
 
 /* Roughly the sigmoid. */
 static inline float probability_of(float logit) {
-    return clamp(0.5f + logit / 6, 0, 1);
+    return clamp(0.5f + logit * (1.0f / 6), 0, 1);
 }

@@ -52,18 +52,22 @@ static bool fit_boundary(const float *maps, const region *regions, int map, limb
 VECTORISED static float confidence_in(const float *maps, const limbus_boundary *limbus) {
     const affine to_unit = affine_inverse(ellipse_of(limbus));
     const float radius = limbus->circle.r;
-    float both = 0, either = 1;
-#pragma omp simd reduction(+ : both, either)
-    for (int i = 0; i < MAP_SIZE; i++) {
-        const int column = i % SEGMENTER_SIDE, row = i / SEGMENTER_SIDE;
-        const float u = to_unit.xx * (float)column + to_unit.xy * (float)row + to_unit.dx;
-        const float v = to_unit.yx * (float)column + to_unit.yy * (float)row + to_unit.dy;
-        const float in_ellipse = coverage((1 - length(u, v)) * radius);
-        const float in_map = probability_of(maps[i * MAP_COUNT + MAP_LIMBUS]);
-        both += min_float(in_ellipse, in_map);
-        either += max_float(in_ellipse, in_map);
+    float both[SEGMENTER_SIDE] = {0}, either[SEGMENTER_SIDE] = {0}, all_both = 0, all_either = 1;
+    for (int row = 0; row < SEGMENTER_SIDE; row++) {
+        const limbus_point start = affine_apply(to_unit, 0, (float)row);
+        for (int column = 0; column < SEGMENTER_SIDE; column++) {
+            const float u = start.x + to_unit.xx * (float)column, v = start.y + to_unit.yx * (float)column;
+            const float in_ellipse = coverage((1 - u * u - v * v) * (radius / 2)); /* near the edge, a distance */
+            const float in_map = probability_of(maps[(row * SEGMENTER_SIDE + column) * MAP_COUNT + MAP_LIMBUS]);
+            both[column] += min_float(in_ellipse, in_map);
+            either[column] += max_float(in_ellipse, in_map);
+        }
     }
-    return both / either;
+    for (int column = 0; column < SEGMENTER_SIDE; column++) {
+        all_both += both[column];
+        all_either += either[column];
+    }
+    return all_both / all_either;
 }
 
 VECTORISED static void keep_masks(const float *maps, window view, limbus_segmentation *s) {

@@ -33,7 +33,7 @@ void sheet_normalise(const sheet *s, float *normalised);
  * rounding noise. */
 HOST_DEVICE static inline float normalised_grey(float grey, float count, float sum, float squares) {
     const float n = max_float(count, 1);
-    return clamp((n * grey - sum) / sqrtf(max_float(n * squares - sum * sum, 0) + 0.25f * n * n), -SHEET_CLIP,
+    return clamp((n * grey - sum) * inverse_root(max_float(n * squares - sum * sum, 0) + 0.25f * n * n), -SHEET_CLIP,
                  SHEET_CLIP);
 }
 

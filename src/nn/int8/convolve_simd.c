@@ -12,12 +12,39 @@ typedef struct {
     const int8_filter *filter;
     const channel_terms *terms;
     const float *cells;
-    float *output; /* of the band's first pixel, in the first plane */
+    float *output;       /* of the band's first pixel, in the first plane */
+    const float *addend; /* likewise, or NULL */
     size_t pitch;
     int channels, pixels;
     float floor;
     bounds seen;
 } band;
+
+static ALWAYS_INLINE void finish_tile(band *b, ints sums[TILE_CHANNELS][TILE_VECTORS], int pixel, int channel,
+                                      const int vectors, const int channels, const bool added) {
+    const channel_terms *terms = b->terms + channel;
+    const ptrdiff_t to_addend = added ? b->addend - b->output : 0;
+    const int in_last_vector = b->pixels - pixel - (vectors - 1) * LANES;
+    const size_t pitch = b->pitch;
+    const floats floor = splat(b->floor);
+    float *output = b->output + channel * pitch + pixel;
+    bounds seen = b->seen;
+    UNROLLED for (int c = 0; c < channels; c++, output += pitch) {
+        const channel_terms t = terms[c];
+        bounds here;
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            floats values = greater(__builtin_convertvector(sums[c][v], floats) * t.factor + t.bias, floor);
+            if (added)
+                values += load(output + to_addend + v * LANES);
+            if (v == vectors - 1)
+                values = first_lanes(values, in_last_vector);
+            here = v == 0 ? (bounds){values, values} : widened(here, values);
+            store(output + v * LANES, values);
+        }
+        seen = (bounds){lesser(seen.low, here.low), greater(seen.high, here.high)};
+    }
+    b->seen = seen;
+}
 
 static ALWAYS_INLINE void multiply_tile(band *b, int pixel, int channel, const int vectors, const int channels) {
     const int8_filter *f = b->filter;
@@ -41,25 +68,10 @@ static ALWAYS_INLINE void multiply_tile(band *b, int pixel, int channel, const i
         }
         weights += 2 * INT8_BLOCK;
     } while ((offset += 2) < end);
-
-    const int in_last_vector = b->pixels - pixel - (vectors - 1) * LANES;
-    const size_t pitch = b->pitch;
-    const floats floor = splat(b->floor);
-    float *output = b->output + channel * pitch + pixel;
-    bounds seen = b->seen;
-    UNROLLED for (int c = 0; c < channels; c++, output += pitch) {
-        const channel_terms t = terms[c];
-        bounds here;
-        UNROLLED for (int v = 0; v < vectors; v++) {
-            floats values = greater(__builtin_convertvector(sums[c][v], floats) * t.factor + t.bias, floor);
-            if (v == vectors - 1)
-                values = first_lanes(values, in_last_vector);
-            here = v == 0 ? (bounds){values, values} : widened(here, values);
-            store(output + v * LANES, values);
-        }
-        seen = (bounds){lesser(seen.low, here.low), greater(seen.high, here.high)};
-    }
-    b->seen = seen;
+    if (b->addend)
+        finish_tile(b, sums, pixel, channel, vectors, channels, true);
+    else
+        finish_tile(b, sums, pixel, channel, vectors, channels, false);
 }
 
 /* An odd number of channels is followed by a spare plane. */
@@ -87,6 +99,7 @@ void FOR_THIS_ISA(int8_convolve)(const int8_step *step, float *arena, float *scr
     const int8_filter *f = &step->filter;
     const nn_shape out = step->output.shape;
     const byte_scale scale = scale_of_input(step, arena);
+    const float unit = 1 / scale.gain;
     channel_terms *terms = (channel_terms *)scratch;
     band b = {.filter = f,
               .terms = terms,
@@ -96,11 +109,12 @@ void FOR_THIS_ISA(int8_convolve)(const int8_step *step, float *arena, float *scr
               .floor = step->floor};
     for (int c = 0; c < b.channels; c++)
         terms[c] =
-            (channel_terms){(BYTE_OFFSET - scale.zero) * (int32_t)f->sums[c], f->scales[c] * scale.unit, step->bias[c]};
+            (channel_terms){(BYTE_OFFSET - scale.zero) * (int32_t)f->sums[c], f->scales[c] * unit, step->bias[c]};
     for (int row = 0; row < out.height; row += f->band_rows) {
         const int rows = min_int(f->band_rows, out.height - row);
         unfold_band(step, arena, scale, row, rows, scratch);
         b.output = arena + step->output.channels[0].plane + row * out.width;
+        b.addend = step->addend.channels ? arena + step->addend.channels[0].plane + row * out.width : NULL;
         b.pixels = rows * out.width;
         multiply_band(&b);
     }

@@ -20,6 +20,16 @@ enum { TILE_VECTORS = 4, TILE_CHANNELS = 4, BYTE_OFFSET = 128 };
 enum { TILE_VECTORS = 2, TILE_CHANNELS = 4, BYTE_OFFSET = 0 };
 #endif
 
+/* A cell of the lowest byte of each. The next two bytes are 0, unless there is a BYTE_OFFSET. */
+static ALWAYS_INLINE words low_bytes(const words values[4]) {
+#if defined(__aarch64__) && !defined(LIMBUS_SCALAR)
+    return (words)vtrn1q_u16((uint16x8_t)vtrn1q_u8((uint8x16_t)values[0], (uint8x16_t)values[1]),
+                             (uint16x8_t)vtrn1q_u8((uint8x16_t)values[2], (uint8x16_t)values[3]));
+#else
+    return (values[0] & 255) | values[1] << 8 | values[2] << 16 | values[3] << 24;
+#endif
+}
+
 /* In each lane, sums + a . weights[channel] + b . weights[INT8_BLOCK + channel]. `channel` is a constant.
  * The weights are scaled so that the products of bytes 0 and 1 of both cells sum within 16 bits, and so do those of
  * bytes 2 and 3. That lets a processor without a dot product widen half as often, and still be exact.

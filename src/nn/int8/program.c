@@ -96,11 +96,31 @@ static int8_tensor joined(maker *m, int8_tensor first, int8_tensor second, nn_sh
     return both;
 }
 
+/* The step that writes all of a tensor and nothing else, or NULL. */
+static int8_step *writer_of(const maker *m, int8_tensor tensor) {
+    int8_step *step = &m->program->steps[tensor.channels[0].plane];
+    return step->output.shape.channels == tensor.shape.channels ? step : NULL;
+}
+
+/* A residual layer: the convolution just before adds the other operand, if that is laid out as its own output is. */
+static bool add_to_convolution(maker *m, const nn_node *sum) {
+    const int later = max_int(sum->input, sum->other);
+    const int8_tensor addend = m->tensors[min_int(sum->input, sum->other)];
+    int8_step *conv = writer_of(m, m->tensors[later]);
+    if (conv != &m->program->steps[m->program->count - 1] || conv->op != INT8_CONVOLVE || conv->addend.channels ||
+        m->graph->nodes[later].consumers > 1 || !writer_of(m, addend) || addend.shape.channels % 2)
+        return false;
+    conv->addend = copy_tensor(m, addend);
+    return true;
+}
+
 /* Returns the tensor that `from` gives, for the caller to release. */
 static int8_tensor translate(maker *m, const nn_step *from) {
     const nn_node *node = &from->node;
     const int8_tensor input = m->tensors[node->input];
     int8_step *step;
+    if (node->op == NN_ADD && !from->relu && add_to_convolution(m, node))
+        return copy_tensor(m, m->program->steps[m->program->count - 1].output);
     if (node->op == NN_CONCAT) {
         const int8_tensor both = joined(m, input, m->tensors[node->other], node->shape);
         if (!from->relu)

@@ -56,7 +56,7 @@ typedef enum {
 
 typedef struct {
     int8_op op;
-    int8_tensor input, addend, output; /* the addend may have no channels */
+    int8_tensor input, addend, output; /* the addend may have no channels; a convolution adds it after rectifying */
     nn_window window;
     float *scale, *shift;     /* of each channel of the input, or NULL */
     float input_floor, floor; /* 0 to rectify, else -infinity: for the input once shifted, and for the output */

@@ -7,9 +7,9 @@
 /* Adding it leaves a small number, rounded, in the lowest bits of a float. */
 #define ROUNDER 8388608.0f
 
-/* An input x is stored as the byte x / unit + zero. */
+/* An input x is stored as the byte x * gain + zero. */
 typedef struct {
-    float unit;
+    float gain;
     int zero;
 } byte_scale;
 
@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const float *sources[4];
     float gains[4], lifts[4], floor, zero;
+    bool shifted; /* or there is neither lift nor floor */
 } cell_recipe;
 
 static inline byte_scale scale_of_input(const int8_step *step, const float *arena) {
@@ -29,21 +30,27 @@ static inline byte_scale scale_of_input(const int8_step *step, const float *aren
         high = max_float(max_float(a, b), high);
     }
     low = max_float(low, step->input_floor);
-    const float unit = max_float(high - low, 1e-20f) / 254.5f; /* the rest is for rounding the zero */
-    return (byte_scale){unit, (int)clamp(0.75f - low / unit, 0, 255)};
+    const float gain = 254.5f / max_float(high - low, 1e-20f); /* the rest is for rounding the zero */
+    return (byte_scale){gain, (int)clamp(0.75f - low * gain, 0, 255)};
 }
 
-static ALWAYS_INLINE void quantise_as(const cell_recipe *recipe, int count, float *cells, const bool shifted) {
-    const cell_recipe r = *recipe;
+static ALWAYS_INLINE void quantise_as(const cell_recipe *r, ptrdiff_t from, int count, float *cells,
+                                      const bool shifted) {
     for (int i = 0; i < count; i += LANES) {
         words bytes[4];
         UNROLLED for (int b = 0; b < 4; b++) {
-            const floats scaled = load(r.sources[b] + i) * r.gains[b];
-            bytes[b] = (words)((shifted ? greater(scaled + r.lifts[b], splat(r.floor)) : scaled) + r.zero);
+            const floats scaled = load(r->sources[b] + from + i) * r->gains[b];
+            bytes[b] = (words)((shifted ? greater(scaled + r->lifts[b], splat(r->floor)) : scaled) + r->zero);
         }
-        const words cell = (bytes[0] & 255) | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24;
-        store(cells + i, (floats)(cell ^ 0x01010101u * BYTE_OFFSET));
+        store(cells + i, (floats)low_bytes(bytes));
     }
+}
+
+static ALWAYS_INLINE void quantise(const cell_recipe *r, ptrdiff_t from, int count, float *cells) {
+    if (r->shifted)
+        quantise_as(r, from, count, cells, true);
+    else
+        quantise_as(r, from, count, cells, false);
 }
 
 static ALWAYS_INLINE void fill_cells(float *cells, int count, uint32_t cell) {
@@ -51,42 +58,51 @@ static ALWAYS_INLINE void fill_cells(float *cells, int count, uint32_t cell) {
         store(cells + i, (floats)(cell + (words){0}));
 }
 
-/* Bytes that stand for no input are given a gain of 0, and so hold the zero. */
-static ALWAYS_INLINE void quantise(const int8_step *step, const float *arena, byte_scale scale, int group, int row,
-                                   int rows, float *cells) {
+/* For the cells of a group in `row`. Bytes that stand for no input get a gain of 0, and so hold the zero. */
+static ALWAYS_INLINE cell_recipe recipe_for(const int8_step *step, const float *arena, byte_scale scale, int group,
+                                            int row) {
     const nn_shape in = step->input.shape;
     const bool tall = step->filter.cells_hold_rows;
-    const float gain = 1 / scale.unit;
-    cell_recipe r = {.floor = step->input_floor, .zero = ROUNDER + (float)scale.zero};
+    cell_recipe r = {
+        .floor = step->input_floor, .zero = ROUNDER + (float)(scale.zero + BYTE_OFFSET), .shifted = step->scale};
     UNROLLED for (int b = 0; b < 4; b++) {
         const int c = tall ? 0 : 4 * group + b, y = tall ? row + b : row;
         const bool real = c < in.channels && y >= 0 && y < in.height;
         r.sources[b] = arena + step->input.channels[real ? c : 0].plane + (real ? y * in.width : 0);
-        r.gains[b] = !real ? 0 : step->scale ? gain * step->scale[c] : gain;
-        r.lifts[b] = real && step->scale ? gain * step->shift[c] : 0;
+        r.gains[b] = !real ? 0 : r.shifted ? scale.gain * step->scale[c] : scale.gain;
+        r.lifts[b] = real && r.shifted ? scale.gain * step->shift[c] : 0;
     }
-    if (step->scale)
-        quantise_as(&r, rows * in.width, cells, true);
-    else
-        quantise_as(&r, rows * in.width, cells, false);
+    return r;
 }
 
 /* One group's input rows for a band, whole, in the order of their phases and slots. */
 static ALWAYS_INLINE void stage_rows(const int8_step *step, const float *arena, byte_scale scale, int group, int top,
                                      int slots, uint32_t zero, float *staged) {
     const int8_filter *f = &step->filter;
-    const nn_shape in = step->input.shape;
-    if (step->window.stride == 1 && !f->cells_hold_rows) {
-        const int first = clamp_int(-top, 0, slots), end = clamp_int(in.height - top, first, slots);
-        fill_cells(staged, first * in.width, zero);
-        quantise(step, arena, scale, group, top + first, end - first, staged + first * in.width);
-        fill_cells(staged + end * in.width, (slots - end) * in.width, zero);
+    const int height = step->input.shape.height, width = step->input.shape.width, stride = step->window.stride;
+    if (f->cells_hold_rows) {
+        for (int slot = 0; slot < slots; slot++) {
+            const cell_recipe r = recipe_for(step, arena, scale, group, top + slot * stride);
+            quantise(&r, 0, width, staged + slot * width);
+        }
         return;
     }
-    for (int phase = 0; phase < f->phases; phase++)
-        for (int slot = 0; slot < slots; slot++)
-            quantise(step, arena, scale, group, top + slot * step->window.stride + phase, 1,
-                     staged + (phase * f->slots + slot) * in.width);
+    const cell_recipe r = recipe_for(step, arena, scale, group, 0);
+    if (stride == 1) {
+        const int first = clamp_int(-top, 0, slots), end = clamp_int(height - top, first, slots);
+        fill_cells(staged, first * width, zero);
+        quantise(&r, (top + first) * width, (end - first) * width, staged + first * width);
+        fill_cells(staged + end * width, (slots - end) * width, zero);
+        return;
+    }
+    for (int phase = 0; phase < f->phases; phase++) {
+        float *cells = staged + phase * f->slots * width;
+        for (int y = top + phase; y < top + phase + slots * stride; y += stride, cells += width)
+            if (y >= 0 && y < height)
+                quantise(&r, y * width, width, cells);
+            else
+                fill_cells(cells, width, zero);
+    }
 }
 
 static ALWAYS_INLINE void copy_strided(const float *from, const int stride, int count, float *to) {
