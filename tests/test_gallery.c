@@ -21,7 +21,7 @@ TEST(people_are_recognised_after_reopening_until_they_are_deleted) {
     g = open_gallery(location);
     assert_string_equal(who_is(g, 1), "");
     limbus_enrolled ada;
-    assert_ok(enroll_eyes(g, " Ada ", EYES(1, 2, 1), 0, 0, &ada));
+    assert_ok(enroll_eyes(g, " Ada\u00a0", EYES(1, 2, 1), 0, 0, &ada));
     assert_true(ada.is_new && ada.person.eyes == 2 && ada.person.samples == 3 && ada.stored == 3);
     assert_ok(enroll_eyes(g, "Bo", EYES(3), 0, 0, NULL));
     limbus_gallery_close(g);

@@ -85,6 +85,7 @@ TEST(a_gallery_copies_whole_between_stores) {
         assert_ok(enroll_numbered(g, i));
     assert_ok(limbus_gallery_delete(g, 5));
     assert_ok(limbus_gallery_copy(g, "copy.db"));
+    assert_false(file_holds("copy.db", "SQLite format 3\0\x40\0\2", 19)); /* it needs no log beside it */
     assert_status(limbus_gallery_copy(g, "copy.db"), LIMBUS_FILE_ERROR);
     copy = open_gallery("copy.db");
     assert_int_not_equal(limbus_gallery_copy(copy, location), LIMBUS_OK);
@@ -220,9 +221,10 @@ TEST(the_file_shows_nothing_and_keeps_nothing_of_the_deleted) {
     limbus_gallery *g = open_gallery("private.db"), *reader = open_gallery("private.db");
     assert_ok(enroll_eyes(g, "Wilhelmina", EYES(1000), 0, 0, NULL));
     const limbus_sample sample = one_eye(1000, 0);
-    assert_false(file_holds("private.db-wal", "Wilhelmina", 10) ||
-                 file_holds("private.db-wal", sample.eyes->bytes + 99, 8));
-    assert_true(file_holds("private.db-wal", "limbus_people", 13));
+    const char *const FILES[] = {"private.db", "private.db-wal"};
+    for (int i = 0; i < COUNT(FILES); i++)
+        assert_false(file_holds(FILES[i], "Wilhelmina", 10) || file_holds(FILES[i], sample.eyes->bytes + 99, 8));
+    assert_true(file_holds("private.db", "limbus_people", 13));
 
     static traces gone;
     store s;

@@ -66,6 +66,8 @@ TEST(a_day_at_the_desk) {
     expect("limbus enroll --name Ada 2a.png", 0, "second eye added");
     expect("limbus enroll --name Ada 3a.png", 1, "another name");
     expect("limbus enroll --name Bo blank.png", 3, "\"Bo\" is not enrolled");
+    expect("limbus enroll --name Ada --least-radius 90 1a.png", 3, "come closer");
+    expect("limbus enroll --name Ada --least-radius 90 --allow-poor 1a.png", 0, "enrolled already");
     expect("limbus enroll --name Bo missing.png", 2, "missing.png");
     expect("limbus enroll --json --name Bo 3a.png 2b.png", 1, "\"duplicate_of\": \"Ada\"");
     expect("limbus identify --json 1b.png", 0,

@@ -88,7 +88,7 @@ TEST(kills_in_mid_enrolment_lose_nothing) {
         /* The first few die while they make the gallery; the rest once they are enrolling. */
         for (int waited = 0; i >= 8 && ledger->next < before + 2 && waited < 200000; waited++)
             pause_for(1e-4);
-        pause_for(uniform(&random, 0, 0.012f));
+        pause_for(log_uniform(&random, 2e-5f, 0.02f)); /* in the search, the writing or the wait for the disk */
         kill(child, SIGKILL);
         assert_int_equal(exit_status_of(child), -SIGKILL);
     }

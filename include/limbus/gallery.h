@@ -141,6 +141,7 @@ const limbus_enrolment_eye *limbus_enrolment_eye_at(const limbus_enrolment *enro
 enum {
     LIMBUS_ALLOW_DUPLICATE = 1, /* enrol an eye even if another name has it */
     LIMBUS_NEW_PERSON = 2,      /* fail with LIMBUS_NAME_TAKEN rather than add to a person of that name */
+    LIMBUS_ALLOW_POOR = 4,      /* keep any eye whose template can decide a comparison, whatever the advice */
 };
 
 typedef struct {

@@ -44,6 +44,7 @@ static const struct argp_option OPTIONS[] = {
     {"name", 'n', "NAME", 0, "Whose images these are", 0},
     {"side", 's', "left|right", 0, "Which of the person's eyes they show, if you are sure", 0},
     {"allow-duplicate", 'd', 0, 0, "Enrol an eye even if it is enrolled under another name", 0},
+    {"allow-poor", 'p', 0, 0, "Keep any image that can be compared at all, where no better can be had", 0},
     {"new", 'w', 0, 0, "Refuse a name that is enrolled, rather than add to that person", 0},
     {"resume", 'u', 0, 0, "Pass over names that are enrolled, without reading their images", 0},
     LEAST_RADIUS_OPTION,
@@ -60,8 +61,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     } else if (key == 's') {
         if (!(j->side = side_named(text)))
             argp_error(state, "the side is left or right, not '%s'", text);
-    } else if (key == 'd' || key == 'w') {
-        j->flags |= key == 'd' ? LIMBUS_ALLOW_DUPLICATE : LIMBUS_NEW_PERSON;
+    } else if (key == 'd' || key == 'p' || key == 'w') {
+        j->flags |= key == 'd' ? LIMBUS_ALLOW_DUPLICATE : key == 'p' ? LIMBUS_ALLOW_POOR : LIMBUS_NEW_PERSON;
     } else if (key == 'u') {
         j->resume = true;
     } else if (key == 'r') {
@@ -91,7 +92,7 @@ static void gather(applicant *a, limbus_workspace *workspace) {
     limbus_enrolment_open(&a->enrolment);
     or_exit(a->enrolment);
     a->outcomes = or_exit(calloc((size_t)a->count, sizeof *a->outcomes));
-    for (int i = 0, end = 0; i < a->count; i++) {
+    for (int i = 0, end = 0; i < a->count && a->count <= LIMBUS_MAX_ENROLMENT_EYES; i++) {
         const limbus_status status = add_file(a->enrolment, workspace, &a->files[i]);
         while (limbus_enrolment_eye_at(a->enrolment, end))
             end++;
@@ -144,6 +145,10 @@ static limbus_status submit(job *j, applicant *a, limbus_enrolled *result) {
     *result = (limbus_enrolled){0};
     if (!a->files->name[0] && !j->name)
         return FAIL(LIMBUS_BAD_ARGUMENT, "it has no name: put it in a person's folder, or name its row");
+    if (a->count > LIMBUS_MAX_ENROLMENT_EYES)
+        return FAIL(LIMBUS_TOO_LARGE,
+                    "%d images are over the limit of %d for one person: each needs a folder or a name", a->count,
+                    LIMBUS_MAX_ENROLMENT_EYES);
     if (!limbus_enrolment_eye_at(a->enrolment, 0))
         return FAIL(a->outcomes[0].status, "no image could be read");
     return limbus_gallery_enroll(j->gallery, a->files->name, a->enrolment, j->flags, result);

@@ -126,6 +126,8 @@ static const char HELP[] = "Look into a gallery, and care for it.\vActions:\n"
 static const struct argp_option OPTIONS[] = {
     {"id", 'i', "ID", 0, "For show, delete and log: a person, by id", 0},
     {"name", 'n', "NAME", 0, "The same as NAME after the action", 0},
+    {"allow-duplicate", 'd', 0, 0, "For import: enrol an eye even if it is enrolled under another name", 0},
+    {"resume", 'u', 0, 0, "For import: pass over names that are enrolled", 0},
     {"format", 'f', "FORMAT", 0, "For export: png (the default), iso or template", 0},
     {0},
 };
@@ -151,7 +153,7 @@ static void check_arguments(arguments *a, struct argp_state *state) {
     if (a->name)
         j->words[j->word_count++] = a->name;
     const int count = j->word_count + (j->id > 0);
-    if (a->importing && count != 1)
+    if (a->importing && (count != 1 || j->id || a->name))
         argp_error(state, "import takes the FOLDER of an export");
     else if (!a->importing && !a->action)
         argp_error(state, "give an action, such as list");
@@ -174,6 +176,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         a->name = text;
     } else if (key == 'i' || key == 'n') {
         argp_error(state, "give --id and --name only once");
+    } else if (key == 'd' || key == 'u') {
+        return 0; /* the enrolment parses them */
     } else if (key == 'f') {
         j->format = text;
     } else if (key == ARGP_KEY_ARG && !a->action && !a->importing) {
@@ -194,9 +198,9 @@ static int import(const gallery_job *j, int argc, char **argv) {
     const char *ending = strrchr(j->words[0], '.');
     snprintf(manifest, sizeof manifest, ending && strcasecmp(ending, ".csv") == 0 ? "%s" : "%s/manifest.csv",
              j->words[0]);
-    argv[argc - 2] = manifest;
-    argv[argc - 1] = NULL;
-    return command_enroll(argc - 1, argv);
+    argv[argc - 2] = "--allow-poor"; /* they were judged once, and a crop can score a little lower than its image */
+    argv[argc - 1] = manifest;
+    return command_enroll(argc, argv);
 }
 
 static limbus_status act(gallery_job *j, const action *chosen) {

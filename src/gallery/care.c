@@ -111,8 +111,6 @@ limbus_status limbus_gallery_copy(limbus_gallery *g, const char *location) {
     limbus_status status = store_open(location, true, &to);
     if (!status)
         status = transact(g, READING, copy_into, &to);
-    if (!status) /* the one file must be the whole backup */
-        status = store_purge(&to, PATIENCE);
     store_close(&to);
     if (status && is_file)
         store_remove_file(location);

@@ -165,6 +165,9 @@ static limbus_status enroll(limbus_gallery *g, request *r) {
     if (!r->probes || !r->probe_images)
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
     accept_proven_eyes(g->engine, r->offer);
+    for (int i = 0; r->flags & LIMBUS_ALLOW_POOR && i < r->offer->count; i++)
+        if (limbus_template_check(&r->offer->eyes[i].code) == LIMBUS_OK)
+            r->offer->eyes[i].shown.status = LIMBUS_OK;
     TRY(gather_probes(g, r));
     if (!(r->flags & LIMBUS_ALLOW_DUPLICATE))
         TRY(search_everyone(g, r));

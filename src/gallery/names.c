@@ -34,14 +34,20 @@ static bool is_forbidden(uint32_t letter) {
 }
 
 limbus_status name_clean(const char *given, char name[LIMBUS_NAME_SIZE]) {
-    given = given ? given + strspn(given, " ") : "";
-    size_t size = strlen(given);
-    while (size && given[size - 1] == ' ')
-        size--;
-    if (size == 0 || size >= LIMBUS_NAME_SIZE)
-        return FAIL(LIMBUS_BAD_ARGUMENT, "a name must have 1 to %d bytes, not %zu", LIMBUS_NAME_SIZE - 1, size);
     memset(name, 0, LIMBUS_NAME_SIZE);
-    memcpy(name, given, size);
+    size_t size = 0, end = 0;
+    for (const char *at = given ? given : ""; *at; at++) {
+        const bool no_break_space = at[0] == '\xc2' && at[1] == '\xa0', space = no_break_space || *at == ' ';
+        at += no_break_space;
+        if (!space && size < LIMBUS_NAME_SIZE - 1) {
+            memset(name + end, ' ', size - end);
+            name[size] = *at;
+        }
+        size += size || !space;
+        end = space ? end : size;
+    }
+    if (end == 0 || end >= LIMBUS_NAME_SIZE)
+        return FAIL(LIMBUS_BAD_ARGUMENT, "a name must have 1 to %d bytes, not %zu", LIMBUS_NAME_SIZE - 1, end);
     wchar_t letters[LIMBUS_NAME_SIZE];
     if (!decode(name, letters))
         return FAIL(LIMBUS_BAD_ARGUMENT, "the name is not UTF-8 text (save a manifest as 'CSV UTF-8')");

@@ -9,12 +9,13 @@
 #include "gallery/driver.h"
 #include "gallery/scrub.h"
 
-static const double READER_PATIENCE = 30; /* seconds; a reader waits only while the journal is recovered or removed */
+static const double READER_PATIENCE = 30; /* seconds; a reader waits only while the journal is set up or recovered */
 
 typedef struct {
     sql_connection base;
     sqlite3 *db;
     scrubber scrubber;
+    bool has_log;
     double patience, waiting_since;
 } file_connection;
 
@@ -39,8 +40,11 @@ static limbus_status explain(file_connection *c, int result) {
     case SQLITE_ERROR: /* our statements fail only where a table is not as we made it */
         status = LIMBUS_BAD_GALLERY, lead = "the file is damaged, or not a gallery";
         break;
-    case SQLITE_IOERR:
+    case SQLITE_READONLY:
     case SQLITE_CANTOPEN:
+        text = "it must be a file that this user may write, in a folder that exists and is writable too";
+        break;
+    case SQLITE_IOERR:
         text = cause ? strerror(cause) : text;
         break;
     default:
@@ -88,24 +92,6 @@ static limbus_status run(sql_connection *connection, const char *sql, const sql_
     return status;
 }
 
-static bool note_no_tables(void *empty, const sql_value *row) {
-    *(bool *)empty = row[0].integer == 0;
-    return false;
-}
-
-/* Only a file without tables is set up, so that opening someone else's database leaves it as it was. */
-static limbus_status set_up_if_empty(file_connection *c) {
-    bool empty = false;
-    TRY(run(&c->base, "SELECT count(*) FROM sqlite_schema", NULL, 0, note_no_tables, &empty));
-    int result = SQLITE_OK;
-    /* Six records of one sample fill a page of 16 KiB. A change of journal does not wait for its turn by itself. */
-    for (const double start = seconds_now(); empty; sqlite3_sleep(1)) {
-        result = execute(c, "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL");
-        empty = result == SQLITE_BUSY && seconds_now() - start < READER_PATIENCE;
-    }
-    return explain(c, result);
-}
-
 static limbus_status open_file(const char *location, bool create, sql_connection **connection) {
     file_connection *c = calloc(1, sizeof *c);
     *connection = (sql_connection *)c;
@@ -122,14 +108,34 @@ static limbus_status open_file(const char *location, bool create, sql_connection
     sqlite3_db_config(c->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(c->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(c->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    TRY(explain(c, execute(c, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cell_size_check = ON;"
-                              "PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -512")));
-    return create ? set_up_if_empty(c) : LIMBUS_OK;
+    /* None of these changes a file that exists. Six records of one sample fill a page of 16 KiB. */
+    return explain(c, execute(c, "PRAGMA page_size = 16384; PRAGMA cache_size = -512; PRAGMA cell_size_check = ON;"
+                                 "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON;"
+                                 "PRAGMA journal_size_limit = 33554432"));
 }
 
 static void close_file(sql_connection *connection) {
     sqlite3_close(((file_connection *)connection)->db);
     free(connection);
+}
+
+static bool note_true(void *flag, const sql_value *row) {
+    *(bool *)flag = row[0].integer;
+    return false;
+}
+
+/* A write-ahead log lets readers and a writer work at once. It starts only when a gallery that exists is changed, so a
+ * fresh backup is one plain file, which opens on a read-only disk too. */
+static limbus_status start_log(file_connection *c, double patience) {
+    bool is_gallery = false;
+    TRY(run(&c->base, SQLITE_DRIVER.census, NULL, 0, note_true, &is_gallery));
+    int result = SQLITE_OK;
+    const double start = seconds_now();
+    while (is_gallery && (result = execute(c, "PRAGMA journal_mode = WAL")) == SQLITE_BUSY &&
+           seconds_now() - start < patience) /* this statement does not always wait by itself */
+        sqlite3_sleep(1);
+    c->has_log = is_gallery && result == SQLITE_OK;
+    return explain(c, result);
 }
 
 static limbus_status begin(sql_connection *connection, bool writing, double patience) {
@@ -141,9 +147,11 @@ static limbus_status begin(sql_connection *connection, bool writing, double pati
         return LIMBUS_FILE_ERROR;
     }
     c->patience = patience;
-    const int result = execute(c, writing ? "BEGIN IMMEDIATE" : "BEGIN");
+    limbus_status status = writing && !c->has_log ? start_log(c, patience) : LIMBUS_OK;
+    if (!status)
+        status = explain(c, execute(c, writing ? "BEGIN IMMEDIATE" : "BEGIN"));
     c->patience = READER_PATIENCE;
-    return explain(c, result);
+    return status;
 }
 
 static limbus_status purge(sql_connection *connection, double patience) {

@@ -42,7 +42,11 @@ static limbus_status load_postgres(const sql_driver **driver) {
 }
 
 static limbus_status passed_on(const store *s, limbus_status status) {
-    return status ? FAIL(status, "%s", s->connection ? s->connection->error : limbus_status_message(status)) : status;
+    if (!status)
+        return LIMBUS_OK;
+    const bool is_file = s->location && !is_database_address(s->location);
+    return FAIL(status, "%s%s%s", is_file ? s->location : "", is_file ? ": " : "",
+                s->connection ? s->connection->error : limbus_status_message(status));
 }
 
 static void disconnect(store *s) {
