@@ -8,11 +8,7 @@
 #include <immintrin.h>
 #endif
 
-enum {
-    ROW_BYTES = VECTOR_BYTES,
-    CACHE_LINE = 64,
-    FETCHED_ROWS = 4 /* a group: a typical query then fetches a strip */
-};
+enum { ROW_BYTES = VECTOR_BYTES, STRIP_BYTES = SKETCH_BITS * ROW_BYTES, CACHE_LINE = 64 };
 
 typedef uint32_t lanes __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
@@ -31,16 +27,15 @@ LANE_FUNCTION lanes add_three(lanes *sum, lanes a, lanes b) {
 #endif
 }
 
+/* Fetches the next strip at an even pace: the sieve's own reads are too scattered for the processor to foresee. */
 typedef struct {
-    const uint8_t *next, *end;
+    const uint8_t *strip;
+    size_t done, due, step; /* bytes */
 } fetcher;
 
 LANE_FUNCTION void fetch_more(fetcher *ahead) {
-    if (ahead->next == ahead->end)
-        return;
-    for (int at = 0; at < FETCHED_ROWS * ROW_BYTES; at += CACHE_LINE)
-        __builtin_prefetch(ahead->next + at, 0, 2);
-    ahead->next += FETCHED_ROWS * ROW_BYTES;
+    for (ahead->due += ahead->step; ahead->done < ahead->due; ahead->done += CACHE_LINE)
+        __builtin_prefetch(ahead->strip + ahead->done, 0, 2);
 }
 
 LANE_FUNCTION void keep_in_step(void) {
@@ -49,7 +44,11 @@ LANE_FUNCTION void keep_in_step(void) {
 #include "gallery/search/sieve_lanes.h"
 
 static void run(const sieve_query *query, const uint8_t *strip, const uint8_t *upcoming, uint64_t *passed) {
-    fetcher ahead = {upcoming, upcoming ? upcoming + SKETCH_BITS * ROW_BYTES : NULL};
+    size_t groups = 1;
+    for (int arc = 0; arc < ARCS; arc++)
+        groups += (query->set[arc].count + query->clear[arc].count) / PICK_GROUP * (SIEVE_SHIFTS + 1);
+    groups += query->cover.count / PICK_GROUP;
+    fetcher ahead = {.strip = upcoming, .step = upcoming ? STRIP_BYTES / groups : 0};
     const lanes result = sieve_strip(query, strip, &ahead);
     memcpy(passed, &result, sizeof result);
 }
