@@ -61,6 +61,13 @@ static size_t compare_passed(scan_state *state, const scan_probe *probe, size_t 
     return compared;
 }
 
+static bool meets_strip(const shelf *eyes, size_t first, size_t count, const scan_probe *probe) {
+    size_t end = first + count < eyes->count ? first + count : eyes->count;
+    while (end > first && !is_above(shelf_id(eyes, end - 1), probe)) /* the last is mostly the highest */
+        end--;
+    return end > first;
+}
+
 static void sieve_span(const scan_state *state, size_t first, const int *probes, int count,
                        uint64_t passed[][SPAN_WORDS]) {
     const shelf *eyes = state->scan->shelf;
@@ -68,8 +75,9 @@ static void sieve_span(const scan_state *state, size_t first, const int *probes,
     for (size_t slot = first; slot < first + SPAN_EYES && slot < eyes->count; slot += strip_eyes) {
         const uint8_t *upcoming = slot + strip_eyes < eyes->count ? shelf_strip(eyes, slot + strip_eyes) : NULL;
         for (int i = 0; i < count; i++)
-            state->scan->sieve(&state->queries[probes[i]], shelf_strip(eyes, slot), i == count - 1 ? upcoming : NULL,
-                               &passed[i][(slot - first) / 64]);
+            if (meets_strip(eyes, slot, strip_eyes, &state->scan->probes[probes[i]]))
+                state->scan->sieve(&state->queries[probes[i]], shelf_strip(eyes, slot),
+                                   i == count - 1 ? upcoming : NULL, &passed[i][(slot - first) / 64]);
     }
 }
 
