@@ -10,7 +10,7 @@ enum {
     BAND_ROWS = 3,
     PATCH_BITS = PATCH_COLUMNS * SKETCH_PLANES,
     CODE_WORDS = CODE_PLANES * CODE_COLUMNS,
-    BAND_LANES = 32, /* BAND_PATCHES, rounded up to whole vectors */
+    BAND_LANES = CODE_COLUMNS / PATCH_COLUMNS, /* patches right round the code */
 };
 
 _Static_assert((int)SKETCH_PLANES == CODE_PLANES && (int)SIEVE_MAX_SHIFT == MAX_SHIFT,
@@ -85,47 +85,56 @@ VECTORISED void write_sketches(const iris_code *const codes[SKETCH_GROUP], uint8
     }
 }
 
-/* How surely each pick is set in a mate's sketch (above 0) or clear, by the probe's own bits around it.
- * Indexed by the bit of its patch and then the patch. */
-typedef int16_t band_beliefs[PATCH_BITS][BAND_LANES];
+/* A belief is how surely a pick is set (above 0) or clear in a mate's sketch, by the probe's own bits around it. Its
+ * lowest digits say which bit of the patch the pick is. These are a band's surest, the surer first. */
+typedef struct {
+    int16_t set[PATCH_PICKS][BAND_LANES], clear[PATCH_PICKS][BAND_LANES];
+} band_beliefs;
 
-static ALWAYS_INLINE void believe(const iris_code *code, int planes, int band, band_beliefs beliefs) {
-    static const int16_t ROW_WEIGHTS[] = {1, 3, 4, 3, 1};
-    memset(beliefs, 0, sizeof(band_beliefs));
-    for (int plane = 0; plane < planes; plane++) {
-        int16_t by_word[CODE_COLUMNS] = {0}, by_column[CODE_COLUMNS];
-        for (int row = max_int(BAND_ROWS * band - 1, 0); row <= BAND_ROWS * (band + 1); row++) {
-            const int16_t weight = ROW_WEIGHTS[row - BAND_ROWS * band + 1];
-            const uint16_t bit = (uint16_t)(1 << row);
-            for (int i = 0; i < CODE_COLUMNS; i++)
-                by_word[i] += (code->mask[i] & bit ? -1 : 0) & (code->planes[plane][i] & bit ? weight : -weight);
+/* Lanes are in the order of the code's words. */
+static inline int lane_of_patch(int patch) {
+    const int word = word_of_sketch_column(column_of_patch(patch));
+    return word / (PATCH_COLUMNS * SECTORS) * SECTORS + word % SECTORS;
+}
+
+static ALWAYS_INLINE void keep_surest(const int16_t *restrict beliefs, band_beliefs *restrict surest) {
+#pragma omp simd
+    for (int lane = 0; lane < BAND_LANES; lane++) {
+        int16_t high = beliefs[lane], low = high;
+#pragma GCC unroll 8
+        for (int i = 0; i < PATCH_PICKS; i++) {
+            const int16_t set = surest->set[i][lane], clear = surest->clear[i][lane];
+            surest->set[i][lane] = high > set ? high : set;
+            high = high > set ? set : high;
+            surest->clear[i][lane] = low < clear ? low : clear;
+            low = low < clear ? clear : low;
         }
-#pragma GCC unroll 128
-        for (int column = 0; column < SKETCH_COLUMNS; column++)
-            by_column[column] = by_word[word_of_sketch_column(column)];
-        for (int i = 0; i < PATCH_COLUMNS; i++)
-            for (int patch = 0; patch < BAND_PATCHES; patch++) {
-                const int16_t *own = &by_column[column_of_patch(patch) + i];
-                beliefs[i * SKETCH_PLANES + plane][patch] = (int16_t)(own[0] + own[1]);
-            }
-        beliefs[PATCH_BITS - SKETCH_PLANES + plane][BAND_PATCHES - 1] =
-            0; /* at the last shift, it would be off the sketch */
     }
 }
 
-/* Sorts each patch's beliefs, all patches at once, with each one's bit in its low digits. */
-static ALWAYS_INLINE void rank_beliefs(band_beliefs beliefs) {
-    for (int bit = 0; bit < PATCH_BITS; bit++)
-        for (int patch = 0; patch < BAND_LANES; patch++)
-            beliefs[bit][patch] = (int16_t)(beliefs[bit][patch] * PATCH_BITS + bit);
-    for (int end = 1; end < PATCH_BITS; end++)
-        for (int i = end; i > 0; i--)
+static ALWAYS_INLINE void believe(const iris_code *code, int plane, int band, band_beliefs *surest) {
+    static const int16_t ROW_WEIGHTS[] = {1, 3, 4, 3, 1};
+    int16_t sums[CODE_COLUMNS + SECTORS] = {0}; /* by word; the next column is always SECTORS on */
+    for (int row = max_int(BAND_ROWS * band - 1, 0); row <= BAND_ROWS * (band + 1); row++) {
+        const int16_t weight = ROW_WEIGHTS[row - BAND_ROWS * band + 1];
+        const uint16_t bit = (uint16_t)(1 << row);
+        for (int i = 0; i < CODE_COLUMNS; i++)
+            sums[i] += (code->mask[i] & bit ? -1 : 0) & (code->planes[plane][i] & bit ? weight : -weight);
+    }
+    for (int sector = 0; sector < SECTORS; sector++)
+        sums[CODE_COLUMNS + sector] = sums[(sector + 1) % SECTORS];
+    int16_t beliefs[PATCH_COLUMNS][BAND_LANES];
+    for (int column = 0; column < SECTOR_COLUMNS; column++) {
+        const int16_t *own = &sums[column * SECTORS];
+        const int16_t bit = (int16_t)(column % PATCH_COLUMNS * SKETCH_PLANES + plane);
+        int16_t *lanes = &beliefs[column % PATCH_COLUMNS][column / PATCH_COLUMNS * SECTORS];
 #pragma omp simd
-            for (int patch = 0; patch < BAND_LANES; patch++) {
-                const int16_t a = beliefs[i - 1][patch], b = beliefs[i][patch];
-                beliefs[i - 1][patch] = a < b ? a : b;
-                beliefs[i][patch] = a < b ? b : a;
-            }
+        for (int sector = 0; sector < SECTORS; sector++)
+            lanes[sector] = (int16_t)((own[sector] + own[sector + SECTORS]) * PATCH_BITS + bit);
+    }
+    beliefs[PATCH_COLUMNS - 1][lane_of_patch(BAND_PATCHES - 1)] = 0; /* at the last shift, it is off the sketch */
+    for (int column = 0; column < PATCH_COLUMNS; column++)
+        keep_surest(beliefs[column], surest);
 }
 
 static inline void pick(pick_list *list, int bit) {
@@ -143,21 +152,20 @@ static void fill_group(pick_list *list, int bit) {
 }
 
 VECTORISED void make_query(const iris_code *code, int planes, float limit, sieve_query *query) {
-    band_beliefs beliefs[SKETCH_BANDS];
-    for (int band = 0; band < SKETCH_BANDS; band++) {
-        believe(code, planes, band, beliefs[band]);
-        rank_beliefs(beliefs[band]);
-    }
+    band_beliefs surest[SKETCH_BANDS] = {0};
+    for (int band = 0; band < SKETCH_BANDS; band++)
+        for (int plane = 0; plane < planes; plane++)
+            believe(code, plane, band, &surest[band]);
     *query = (sieve_query){0};
     int bits = 0;
     for (int patch = 0; patch < BAND_PATCHES; patch++) {
-        const int arc = patch * ARCS / BAND_PATCHES, cover = cover_of(code, patch);
+        const int arc = patch * ARCS / BAND_PATCHES, cover = cover_of(code, patch), lane = lane_of_patch(patch);
         for (int band = 0; band < SKETCH_BANDS; band++) {
             if (!(cover >> BAND_ROWS * band & 1))
                 continue;
             pick(&query->cover, FIRST_COVER_BIT + patch * SKETCH_BANDS + band);
             for (int i = 0; i < PATCH_PICKS; i++, bits += 4) {
-                const int lowest = beliefs[band][i][patch], highest = beliefs[band][PATCH_BITS - 1 - i][patch];
+                const int lowest = surest[band].clear[i][lane], highest = surest[band].set[i][lane];
                 if (lowest >= 0 || highest < PATCH_BITS)
                     break;
                 pick(&query->clear[arc], bit_of_belief(lowest, patch, band));
