@@ -121,6 +121,15 @@ TEST(the_public_sets_folders_say_who_and_which_eye) {
     assert_string_equal(data.items[1].mask, "truth/db/001/02_L.png");
     assert_int_equal(data.skipped, 1);
     collection_free(&data);
+
+    assert_int_equal(system("for f in images/a.jpg images/b.jpg images/c.jpg images/c_mask.png Masks/a.png; do "
+                            "install -D /dev/null loose/$f; done"),
+                     0);
+    assert_ok(collection_from_folder("loose", NULL, &data));
+    assert_true(data.count == 3 && !data.has_identities && !data.items[1].mask);
+    assert_string_equal(data.items[0].mask, "loose/Masks/a.png");
+    assert_string_equal(data.items[2].mask, "loose/images/c_mask.png");
+    collection_free(&data);
 }
 
 TEST(a_manifest_reads_as_a_spreadsheet_saves_it) {

@@ -105,7 +105,9 @@ typedef struct {
     /* How circles come from the segmenter's mask: "mass", "lms", "hough" or "mixed". With NULL, a segmenter that marks
      * whole discs gives contours of its own, and any other gets "mixed". */
     const char *circles;
-    const char *device;  /* where the networks run: "cpu", or NULL for that */
+    /* "cpu", which NULL means too, or "cuda". There, calls that wait at the same time run as one batch: use several
+     * threads for each core. */
+    const char *device;
     bool float_networks; /* run them in float, not in 8 bits: slower, and exactly as trained */
     /* What a segmenter or finder from a file takes: "standard" (mean 0, deviation 1; also NULL), "unit" (0 to 1),
      * "signed" (-1 to 1), "bytes" (0 to 255) or "imagenet". */

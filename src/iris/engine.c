@@ -46,6 +46,8 @@ static limbus_status load_network(limbus_engine *engine, const limbus_settings *
     if (!status)
         status =
             (settings->float_networks ? nn_plan_make : nn_plan_make_int8)(&graph, engine->isa, &engine->plans[role]);
+    if (!status)
+        status = gpu_engine_add(&engine->gpu, role, &graph);
     if (!status && role == ROLE_ENCODER)
         status = classic_plan_filters(&graph, engine->isa, &engine->classic_filters);
     nn_graph_free(&graph);
@@ -57,9 +59,7 @@ static limbus_status configure(limbus_engine *engine, const limbus_settings *set
         return FAIL(LIMBUS_BAD_ARGUMENT, "the threshold must be between 0 and 0.5");
     if (!builtin_model_named(settings->model_set, role_name(ROLE_LOCATOR)))
         return FAIL(LIMBUS_BAD_ARGUMENT, "this build has no model set '%s'", settings->model_set);
-    if (settings->device && strcmp(settings->device, "cpu") != 0)
-        return FAIL(LIMBUS_NO_DEVICE, "no GPU found for the device '%s': this version runs on the CPU",
-                    settings->device);
+    TRY(gpu_engine_open(settings->device, &engine->gpu));
     TRY(circle_finder_named(settings->circles, &engine->circles));
     TRY(isa_choose(settings->instruction_set, &engine->isa));
     engine->tally = tally_for(engine->isa);
@@ -86,10 +86,12 @@ limbus_status limbus_engine_open(const limbus_settings *settings, limbus_engine 
 }
 
 void limbus_engine_close(limbus_engine *engine) {
-    for (int role = 0; engine && role < ROLE_COUNT; role++)
+    if (!engine)
+        return;
+    for (int role = 0; role < ROLE_COUNT; role++)
         nn_plan_free(&engine->plans[role]);
-    if (engine)
-        nn_plan_free(&engine->classic_filters);
+    nn_plan_free(&engine->classic_filters);
+    gpu_engine_close(&engine->gpu);
     free(engine);
 }
 
@@ -108,16 +110,27 @@ limbus_status limbus_workspace_open(const limbus_engine *engine, limbus_workspac
     }
     (*workspace)->engine = engine;
     (*workspace)->arena = arena;
-    return LIMBUS_OK;
+    const limbus_status status = gpu_workspace_open(&engine->gpu, &(*workspace)->gpu);
+    if (status) {
+        limbus_workspace_close(*workspace);
+        *workspace = NULL;
+    }
+    return status;
 }
 
 void limbus_workspace_close(limbus_workspace *workspace) {
-    if (workspace)
-        free(workspace->arena);
+    if (!workspace)
+        return;
+    gpu_workspace_close(&workspace->gpu);
+    free(workspace->arena);
     free(workspace);
 }
 
 const float *run_on_window(limbus_workspace *workspace, model_role role, const limbus_image *image, window view) {
+    const bool is_standard = workspace->engine->input_scales[role] == INPUT_STANDARD; /* the GPU frames no other */
+    const float *maps = is_standard ? gpu_find_maps(&workspace->gpu, role, image, view) : NULL;
+    if (maps)
+        return maps;
     const nn_plan *plan = &workspace->engine->plans[role];
     frame_input(&workspace->resampler, image, view, workspace->engine->input_scales[role], plan->input.channels,
                 workspace->arena);

@@ -4,6 +4,7 @@
 #include "iris/circles.h"
 #include "iris/cpu/tally.h"
 #include "iris/framing.h"
+#include "iris/gpu.h"
 #include "iris/locate.h"
 #include "iris/models.h"
 #include "iris/sheet.h"
@@ -15,6 +16,7 @@ struct limbus_engine {
     input_scale input_scales[ROLE_COUNT];
     circle_finder circles;
     nn_plan classic_filters; /* the encoder at every pixel, if it is a bank of filters; else zero */
+    gpu_engine gpu;
     uint64_t encoder_id;
     instruction_set isa;
     tally_kernel *tally;
@@ -24,6 +26,7 @@ struct limbus_engine {
 struct limbus_workspace {
     const limbus_engine *engine;
     float *arena; /* shared by the networks: each overwrites what the one before left */
+    gpu_workspace gpu;
     resampler resampler;
     blob_finder blobs;
     region_finder regions;

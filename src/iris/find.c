@@ -111,7 +111,7 @@ limbus_status limbus_find_eyes(limbus_workspace *workspace, const limbus_image *
     TRY(image_check(image));
     limbus_circle irises[2];
     find_eyes(workspace, image, eyes, irises);
-    return LIMBUS_OK;
+    return gpu_outcome(&workspace->gpu, LIMBUS_OK);
 }
 
 pixel_box eye_box(const limbus_image *image, const limbus_eye *eye) {

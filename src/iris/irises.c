@@ -53,9 +53,7 @@ static bool segment_first(limbus_workspace *workspace, const limbus_image *image
     return found->count;
 }
 
-limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *image, limbus_irises *found) {
-    if (!workspace || !found)
-        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+static limbus_status segment_image(limbus_workspace *workspace, const limbus_image *image, limbus_irises *found) {
     found->count = 0;
     TRY(image_check(image));
     if ((float)min_int(image->width, image->height) < 2 * LEAST_SEGMENTED_RADIUS)
@@ -89,4 +87,10 @@ limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *im
     }
     return advice == LIMBUS_NO_IRIS ? FAIL_PLAIN(advice)
                                     : FAIL(advice, "no iris found: %s", limbus_status_message(advice));
+}
+
+limbus_status limbus_segment(limbus_workspace *workspace, const limbus_image *image, limbus_irises *found) {
+    if (!workspace || !found)
+        return FAIL_PLAIN(LIMBUS_BAD_ARGUMENT);
+    return gpu_outcome(&workspace->gpu, segment_image(workspace, image, found));
 }

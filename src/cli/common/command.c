@@ -145,7 +145,7 @@ void progress_show(progress_bar *bar, int done, int total, const char *note) {
     if (bar->started == 0)
         *bar = (progress_bar){now, now, done};
     const bool terminal = isatty(STDERR_FILENO), never_shown = bar->shown == bar->started;
-    if (done < total ? now - bar->shown < (terminal ? 0.25 : 20) : never_shown)
+    if (done < total ? now - bar->shown < (terminal ? 0.25 : fmin(2 + (now - bar->started) / 4, 20)) : never_shown)
         return;
     bar->shown = now;
     const double rate = (done - bar->first_done) / (now - bar->started);

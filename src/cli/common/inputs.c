@@ -37,7 +37,7 @@ static const struct argp_option OPTIONS[] = {
     {"locator", KEY_LOCATOR, "NAME|FILE", 0, "The locator: an ONNX file", 1},
     {"encoder", KEY_ENCODER, "NAME|FILE", 0, "The encoder: ica or an ONNX file", 1},
     {"model-set", KEY_MODEL_SET, "SET", 0, "The built-in models to start from: research or open", 1},
-    {"device", KEY_DEVICE, "cpu", 0, "Where to compute; this version has only the CPU", 2},
+    {"device", KEY_DEVICE, "cpu|cuda", 0, "Where to compute (default: cpu)", 2},
     {"isa", KEY_ISA, "NAME", 0, "Kernels: scalar, vector, dotprod, avx2 or avx512 (default: the best here)", 2},
     {"float", KEY_FLOAT, 0, 0, "Run the networks in float, not in 8 bits: slower, and exactly as trained", 2},
     {"threads", KEY_THREADS, "N", 0, "Threads to use (default: all cores)", 2},
@@ -258,12 +258,17 @@ void report_eyes(const inputs *in, int index, limbus_status status, json_t *resu
     json_decref(result);
 }
 
+int batch_threads(const inputs *in) {
+    const bool waits_for_gpu = in->settings.device && strcmp(in->settings.device, "cuda") == 0;
+    return (waits_for_gpu ? 4 : 1) * omp_get_max_threads();
+}
+
 void run_batch(const inputs *in, const limbus_engine *engine, batch_work *work, batch_report *report, void *context) {
     const bool show_progress = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO);
     progress_bar bar = {0};
     json_object_seed(0); /* Jansson's first use must not race */
     /* For one pair, a second thread and its workspace cost more than they save. */
-#pragma omp parallel num_threads(in->count <= 2 ? 1 : min_int(in->count, omp_get_max_threads()))
+#pragma omp parallel num_threads(in->count <= 2 ? 1 : min_int(in->count, batch_threads(in)))
     {
         limbus_workspace *workspace = NULL;
 #pragma omp for ordered schedule(dynamic)

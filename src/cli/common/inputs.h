@@ -71,6 +71,9 @@ typedef limbus_status batch_work(void *context, limbus_workspace *workspace, int
 /* Called for each input in order, one at a time, on the thread that worked on it. Owns `result`. */
 typedef void batch_report(void *context, int index, limbus_status status, json_t *result);
 
+/* As many as keep the cores busy: several for each, where most of them wait for a GPU. */
+int batch_threads(const inputs *in);
+
 /* Runs over all inputs on all cores. */
 void run_batch(const inputs *in, const limbus_engine *engine, batch_work *work, batch_report *report, void *context);
 

@@ -8,7 +8,8 @@ limbus_status matcher_open(const inputs *in, matcher *m) {
     limbus_settings settings = in->settings;
     if (in->classic && !settings.encoder)
         settings.encoder = "ica";
-    *m = (matcher){NULL, in->classic, in->classic && !in->threshold_given ? CLASSIC_THRESHOLD : settings.threshold};
+    *m = (matcher){NULL, in->classic, in->classic && !in->threshold_given ? CLASSIC_THRESHOLD : settings.threshold,
+                   settings.device};
     TRY(limbus_engine_open(&settings, &m->engine));
     return m->classic ? classic_check_engine(m->engine) : LIMBUS_OK;
 }

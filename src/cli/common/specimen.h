@@ -14,6 +14,7 @@ typedef struct {
     limbus_engine *engine;
     bool classic;
     float threshold;
+    const char *device;
 } matcher;
 
 /* Release it with matcher_close, also after a failure. */

@@ -88,6 +88,10 @@ static limbus_status read_collection(job *j, collection *data) {
                   : collection_from_manifest(j->manifest, j->split, data));
     if (j->evaluation.resolution && !data->has_identities)
         return FAIL(LIMBUS_BAD_ARGUMENT, "--resolution needs the columns 'subject' and 'eye'");
+    if (is_layout && !data->has_identities)
+        fputs("limbus: nothing is compared, because no path says whose its image is, as S1001L01.jpg, 001/01_L.bmp or "
+              "1/left/a.bmp do\n",
+              stderr);
     if (data->skipped)
         fprintf(stderr, "limbus: %d images are left out, because their names do not say whose they are\n",
                 data->skipped);

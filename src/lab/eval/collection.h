@@ -34,8 +34,11 @@ typedef struct {
 
 /* Release it with collection_free, also after a failure. A `split` of NULL is "test", and "all" takes every row. */
 limbus_status collection_from_manifest(const char *path, const char *split, collection *c);
-/* A folder laid out as CASIA, IITD or MMU are. `masks`, if not NULL, is a folder of masks named as the images are. */
+/* A folder laid out as CASIA, IITD or MMU are; if no image's path says whose it is, one without identities. `masks` is
+ * a folder of masks named as the images are, or NULL to look for some among the images. */
 limbus_status collection_from_folder(const char *folder, const char *masks, collection *c);
+/* The same, but an image that fits no layout is never left out: it is a person of its own. */
+limbus_status collection_from_any_folder(const char *folder, const char *masks, collection *c);
 void collection_free(collection *c);
 
 /* For the two readers. A `subject` of "" is a person of its own. */

@@ -6,7 +6,7 @@
 #include "base/maths.h"
 #include "base/status.h"
 #include "cli/common/inputs.h"
-#include "lab/eval/collection.h"
+#include "lab/eval/mask_files.h"
 
 enum { MAX_GROUPS = 5, PART_SIZE = 128 };
 
@@ -31,25 +31,9 @@ static const layout LAYOUTS[] = {
     {"/([^/_]+)_(left|right|L|R)_[^/]+$", 1, 2, "Limbus layout"}, /* 001_L_01.png */
 };
 
-static void without_ending(const char *path, char stem[PATH_MAX]) {
-    snprintf(stem, PATH_MAX, "%s", path);
-    char *dot = strrchr(stem, '.');
-    if (dot && !strchr(dot, '/'))
-        *dot = '\0';
-}
-
-static const char *below(const char *folder, const char *path) {
-    path += strlen(folder);
-    return path + strspn(path, "/");
-}
-
-static const char *file_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static limbus_status add_image(collection *c, const regex_t *patterns, const char *path) {
+static limbus_status add_image(collection *c, const regex_t *patterns, const char *path, bool keep_strangers) {
     char stem[PATH_MAX], subject[2 * PART_SIZE], side[PART_SIZE] = "";
+    const size_t name_size = strlen(path_below(c->source, path));
     without_ending(path, stem);
     for (int i = 0; i < COUNT(LAYOUTS); i++) {
         regmatch_t groups[MAX_GROUPS];
@@ -60,67 +44,46 @@ static limbus_status add_image(collection *c, const regex_t *patterns, const cha
         snprintf(subject, sizeof subject, "%s/%.*s", LAYOUTS[i].sensor, who.rm_eo - who.rm_so, stem + who.rm_so);
         if (LAYOUTS[i].side)
             snprintf(side, sizeof side, "%.*s", which.rm_eo - which.rm_so, stem + which.rm_so);
-        return collection_add(c, path, strlen(below(c->source, path)), subject, side, LAYOUTS[i].sensor);
+        c->has_identities = true;
+        return collection_add(c, path, name_size, subject, side, LAYOUTS[i].sensor);
     }
-    c->skipped++;
-    return LIMBUS_OK;
+    c->skipped += !keep_strangers;
+    return keep_strangers ? collection_add(c, path, name_size, "", "", "") : LIMBUS_OK;
 }
 
-/* An image's mask has the same path below its own folder or, failing that, is the only one of its file name. */
-static limbus_status attach_masks(collection *c, const char *folder) {
-    inputs masks = inputs_new();
-    inputs_add_folder(&masks, (char *)folder);
-    json_t *by_path = json_object(), *by_name = json_object();
-    char stem[PATH_MAX];
-    for (int i = 0; i < masks.count; i++) {
-        without_ending(below(folder, masks.paths[i]), stem);
-        json_object_set_new_nocheck(by_path, stem, json_integer(i));
-        json_object_set_new_nocheck(by_name, file_name(stem),
-                                    json_object_get(by_name, file_name(stem)) ? json_null() : json_integer(i));
-    }
-    int attached = 0;
-    for (item *it = c->items; it < c->items + c->count; it++) {
-        without_ending(it->name, stem);
-        const json_t *index = json_object_get(by_path, stem);
-        index = index ? index : json_object_get(by_name, file_name(stem));
-        if (json_is_integer(index)) {
-            it->mask = or_exit(strdup(masks.paths[json_integer_value(index)]));
-            attached++;
-        }
-    }
-    json_decref(by_path);
-    json_decref(by_name);
-    inputs_free(&masks);
-    return attached ? LIMBUS_OK : FAIL(LIMBUS_BAD_ARGUMENT, "%s holds no mask that is named as an image is", folder);
-}
-
-static bool is_in_mask_folder(const char *name) {
-    return strncasecmp(name, "masks/", strlen("masks/")) == 0 || strcasestr(name, "/masks/");
-}
-
-limbus_status collection_from_folder(const char *folder, const char *masks, collection *c) {
+static limbus_status read_folder(const char *folder, const char *masks, bool keep_strangers, collection *c) {
     *c = collection_new(folder);
-    c->has_identities = true;
-    inputs images = inputs_new();
-    inputs_add_folder(&images, (char *)folder);
+    inputs files = inputs_new();
+    inputs_add_folder(&files, (char *)folder);
     regex_t patterns[COUNT(LAYOUTS)];
     for (int i = 0; i < COUNT(LAYOUTS); i++)
         or_exit(regcomp(&patterns[i], LAYOUTS[i].pattern, REG_EXTENDED | REG_ICASE) == 0 ? patterns : NULL);
+    const bool holds_masks = masks && strlen(masks) > strlen(folder) && strncmp(masks, folder, strlen(folder)) == 0;
     limbus_status status = LIMBUS_OK;
-    for (int i = 0; i < images.count && !status; i++) {
-        const char *path = images.paths[i];
-        const bool is_mask = masks && strncmp(path, masks, strlen(masks)) == 0 && !strstr(folder, masks);
-        if (!is_mask && !is_in_mask_folder(below(folder, path)))
-            status = add_image(c, patterns, path);
+    for (int i = 0; i < files.count && !status; i++) {
+        const char *path = files.paths[i], *name = path_below(folder, path);
+        if (name[0] && !is_mask_path(name) && !(holds_masks && strncmp(path, masks, strlen(masks)) == 0))
+            status = add_image(c, patterns, path, keep_strangers);
     }
     for (int i = 0; i < COUNT(LAYOUTS); i++)
         regfree(&patterns[i]);
-    inputs_free(&images);
+    inputs_free(&files);
     TRY(status);
     if (!c->count)
-        return FAIL(LIMBUS_BAD_ARGUMENT,
-                    "%s has no manifest.csv, and no image that is named as in CASIA (S1001L01.jpg), IITD "
-                    "(001/01_L.bmp) or MMU (1/left/a1.bmp, 010101.bmp)",
-                    folder);
-    return masks ? attach_masks(c, masks) : LIMBUS_OK;
+        return c->skipped ? LIMBUS_OK : FAIL(LIMBUS_BAD_ARGUMENT, "%s holds no manifest.csv and no images", folder);
+    if (!attach_masks(c, masks ? masks : folder, !masks) && masks)
+        return FAIL(LIMBUS_BAD_ARGUMENT, "%s holds no mask that is named as an image is", masks);
+    return LIMBUS_OK;
+}
+
+limbus_status collection_from_any_folder(const char *folder, const char *masks, collection *c) {
+    return read_folder(folder, masks, true, c);
+}
+
+limbus_status collection_from_folder(const char *folder, const char *masks, collection *c) {
+    TRY(read_folder(folder, masks, false, c));
+    if (c->count)
+        return LIMBUS_OK;
+    collection_free(c);
+    return collection_from_any_folder(folder, masks, c);
 }

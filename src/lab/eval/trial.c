@@ -177,7 +177,8 @@ void trial_run(trial *t) {
     for (int i = 0; i < t->data->count; i++)
         for (figure f = 0; f < IMAGE_FIGURES; f++)
             t->outcomes[i].values[f] = NAN;
-    run_batch(&(inputs){.count = t->data->count}, t->matcher->engine, try_one, report_faults, t);
+    run_batch(&(inputs){.settings.device = t->matcher->device, .count = t->data->count}, t->matcher->engine, try_one,
+              report_faults, t);
 }
 
 void trial_free(trial *t) {
