@@ -99,12 +99,12 @@ static limbus_status read_fields(recipe *r) {
     int half = 0;
     if (json_unpack_ex(
             r->document, &error, JSON_STRICT,
-            "{s:s, s?o, s?s, s:i, s:o, s?i, s?i, s?s, s?F, s?F, s?i, s?i, s?s, s?i, s?s, s?s, s?b, s?F, s?i}", "task",
-            &task, "channels", &channels, "start_from", &r->start_from, "samples", &r->samples, "sources", &sources,
-            "batch", &r->batch, "shard", &r->shard, "optimiser", &optimiser_name, "rate", &r->rate, "weight_decay",
-            &r->weight_decay, "seed", &r->seed, "holdout", &r->holdout, "model_set", &r->model_set, "sheets",
-            &r->sheets, "network", &network, "imagenet", &r->imagenet, "half", &half, "disease", &r->disease,
-            "patience", &r->patience))
+            "{s:s, s?o, s?s, s:i, s:o, s?i, s?i, s?s, s?F, s?F, s?i, s?i, s?s, s?i, s?s, s?s, s?b, s?F, s?i, s?i}",
+            "task", &task, "channels", &channels, "start_from", &r->start_from, "samples", &r->samples, "sources",
+            &sources, "batch", &r->batch, "shard", &r->shard, "optimiser", &optimiser_name, "rate", &r->rate,
+            "weight_decay", &r->weight_decay, "seed", &r->seed, "holdout", &r->holdout, "model_set", &r->model_set,
+            "sheets", &r->sheets, "network", &network, "imagenet", &r->imagenet, "half", &half, "disease", &r->disease,
+            "patience", &r->patience, "crop", &r->crop))
         return FAIL(LIMBUS_BAD_ARGUMENT, "%s", error.text);
     int index;
     TRY(task_named(task, &r->task));

@@ -31,6 +31,7 @@ typedef struct {
     const char *imagenet; /* for SegDenseNet: a safetensors file, or NULL */
     bool half;            /* write the kernels in half precision */
     double disease;       /* for whole-view segmenters: the share of eyes given a cataract or the signs of surgery */
+    int crop; /* for whole-view networks: the side of the part of each sample to train on; 0 for all of it */
     int channels[MAX_LEVELS], levels;
     const char *start_from;    /* a built-in model or an ONNX file to go on training, in place of `channels` */
     int samples, batch, shard; /* a shard is the samples that one thread takes, and that batch norm sees */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/maths.h"
 #include "base/memory.h"
@@ -61,6 +62,16 @@ static size_t lay_out_gradients(const tape *t, size_t *offsets) {
     return span;
 }
 
+/* As floats_new, but on huge pages where Linux has them: a pass sweeps far more memory than the TLB maps. */
+static float *large_floats_new(size_t count) {
+    enum { HUGE_PAGE = 2 << 20 };
+    const size_t bytes = ((count + VECTOR_FLOATS) * sizeof(float) / HUGE_PAGE + 1) * HUGE_PAGE;
+    float *floats = aligned_alloc(HUGE_PAGE, bytes);
+    if (floats)
+        madvise(floats, bytes, MADV_HUGEPAGE);
+    return floats ? memset(floats, 0, bytes) : NULL;
+}
+
 static bool allocate_tensors(tape *t) {
     const nn_graph *graph = t->graph;
     size_t values = 0, scratch = 0, kernel = 0, offsets[NN_MAX_NODES] = {0}, wide = 0;
@@ -73,7 +84,7 @@ static bool allocate_tensors(tape *t) {
         wide = larger(wide, wide_kernel_floats(node, graph->nodes[max_int(node->input, 0)].shape));
     }
     find_last_readers(t);
-    t->memory = floats_new(values + lay_out_gradients(t, offsets));
+    t->memory = large_floats_new(values + lay_out_gradients(t, offsets));
     t->scratch = floats_new(scratch);
     t->turned_kernel = floats_new(kernel);
     t->wide_kernel = floats_new(wide);

@@ -191,6 +191,50 @@ int nn_pixel_shuffle(nn_graph *graph, int input, int block) {
     return append(graph, node);
 }
 
+int nn_output_pad(const nn_graph *graph, const nn_node *node) {
+    const nn_window w = node->window;
+    return node->shape.height - ((graph->nodes[node->input].shape.height - 1) * w.stride + w.kernel - 2 * w.pad);
+}
+
+static int append_like(const nn_graph *graph, const nn_node *node, nn_graph *copy) {
+    switch (node->op) {
+    case NN_CONV:
+        return nn_conv(copy, node->input, node->shape.channels, node->window);
+    case NN_CONV_TRANSPOSE:
+        return nn_conv_transpose(copy, node->input, node->shape.channels, node->window, nn_output_pad(graph, node));
+    case NN_MAX_POOL:
+    case NN_AVERAGE_POOL:
+        return append_pool(copy, node->op, node->input, node->window);
+    case NN_BATCH_NORM:
+        return nn_batch_norm(copy, node->input, node->epsilon);
+    case NN_RELU:
+        return nn_relu(copy, node->input);
+    case NN_ADD:
+        return nn_add(copy, node->input, node->other);
+    case NN_CONCAT:
+        return nn_concat(copy, node->input, node->other);
+    case NN_UPSAMPLE:
+        return nn_upsample(copy, node->input);
+    case NN_PIXEL_SHUFFLE:
+        return nn_pixel_shuffle(copy, node->input, node->window.stride);
+    case NN_DROPOUT:
+        return nn_dropout(copy, node->input, node->rate);
+    case NN_INPUT:
+        break;
+    }
+    return NN_NONE;
+}
+
+limbus_status nn_resized(const nn_graph *graph, int height, int width, nn_graph *copy) {
+    *copy = (nn_graph){.weight_capacity = graph->weight_count};
+    nn_input(copy, (nn_shape){height, width, graph->nodes[0].shape.channels});
+    for (int i = 1; i < graph->count; i++)
+        append_like(graph, &graph->nodes[i], copy);
+    if (!copy->status)
+        memcpy(copy->weights, graph->weights, graph->weight_count * sizeof(float));
+    return copy->status;
+}
+
 int nn_sole_consumer(const nn_graph *graph, int node, nn_op op) {
     if (graph->nodes[node].consumers == 1)
         for (int i = node + 1; i < graph->count; i++)

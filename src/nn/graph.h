@@ -103,6 +103,11 @@ int nn_concat(nn_graph *graph, int input, int other);
 int nn_conv_transpose(nn_graph *graph, int input, int channels, nn_window window, int output_pad);
 int nn_dropout(nn_graph *graph, int input, float rate);
 
+/* What a transposed convolution was made with. */
+int nn_output_pad(const nn_graph *graph, const nn_node *node);
+/* A copy that takes an input of another size. Release it even after a failure. */
+limbus_status nn_resized(const nn_graph *graph, int height, int width, nn_graph *copy);
+
 /* The node that alone reads `node`, if it is an `op`; else NN_NONE. */
 int nn_sole_consumer(const nn_graph *graph, int node, nn_op op);
 /* Sets a kernel from ONNX's and PyTorch's order: [channel][input channel][row][column], with the first two exchanged

@@ -106,9 +106,8 @@ static void describe_conv(const nn_graph *graph, const nn_node *node, float *reo
     if (node->window.bias)
         add_constant(m, weights + count, &channels, 1);
     add_window(m, node->window);
-    const int unpadded = (in.height - 1) * node->window.stride + node->window.kernel - 2 * node->window.pad;
     if (transposed)
-        add_equal_integers(m, "output_padding", node->shape.height - unpadded, 2);
+        add_equal_integers(m, "output_padding", nn_output_pad(graph, node), 2);
 }
 
 /* Narrows a convolution's kernel where it lies, and makes `cast` the operator that widens it again. Returns false,

@@ -8,6 +8,7 @@
 #include "cli/common/command.h"
 #include "lab/architectures.h"
 #include "lab/contrast.h"
+#include "lab/crops.h"
 #include "lab/default_recipe.h"
 #include "lab/descent.h"
 #include "lab/faces.h"
@@ -174,20 +175,23 @@ static json_t *figures_of(const training_result *result) {
                      "validation_loss", json_rounded(h->validation[result->kept]));
 }
 
-static limbus_status descend(const arguments *a, const recipe *r, const objective *goal, nn_graph *graph) {
+/* `trained` is `graph`, or the same network on a smaller input. */
+static limbus_status descend(const arguments *a, const recipe *r, const objective *goal, nn_graph *trained,
+                             nn_graph *graph) {
     if (a->preview)
-        return write_preview(goal, graph, r->task < TASK_ENCODER, r->seed, a->preview);
+        return write_preview(goal, trained, r->task < TASK_ENCODER, r->seed, a->preview);
     char checkpoint[PATH_MAX];
     snprintf(checkpoint, sizeof checkpoint, "%s.checkpoint", a->out);
     catch_interruptions();
     progress_bar bar = {0};
     training_result result;
-    TRY(train(r, goal, (training_options){checkpoint, show_training, &bar, a->device, a->plot != NULL}, graph,
+    TRY(train(r, goal, (training_options){checkpoint, show_training, &bar, a->device, a->plot != NULL}, trained,
               &result));
     if (!result.finished)
         return FAIL(LIMBUS_BAD_ARGUMENT, "stopped; run the same command again to resume from %s", checkpoint);
     if (result.kept == 0)
         fputs("\nTraining did not lower the validation loss, so the model is written as it started.\n", stderr);
+    memmove(graph->weights, trained->weights, graph->weight_count * sizeof(float));
     TRY(save(a, r, graph, figures_of(&result)));
     remove(checkpoint);
     return a->plot ? plot_history(&result.history, a->plot) : LIMBUS_OK;
@@ -199,7 +203,7 @@ static limbus_status learn_encoder(const arguments *a, const recipe *r, const sh
         return save(a, r, graph, json_object());
     }
     const objective goal = contrast_objective(pool);
-    return descend(a, r, &goal, graph);
+    return descend(a, r, &goal, graph, graph);
 }
 
 static limbus_status learn_maps(const arguments *a, const recipe *r, const dataset *data, nn_graph *graph) {
@@ -207,7 +211,15 @@ static limbus_status learn_maps(const arguments *a, const recipe *r, const datas
     objective goal = r->task == TASK_FINDER ? finder_objective(data, output) : map_objective(data, output);
     if (r->task == TASK_SEGMENTER && !has_own_shapes(graph, r->task))
         TRY(view_objective(data, output, &goal));
-    return descend(a, r, &goal, graph);
+    if (!r->crop)
+        return descend(a, r, &goal, graph, graph);
+    cropper memory;
+    nn_graph part;
+    limbus_status status = crop_objective(goal, graph, r->crop, &memory, &part, &goal);
+    if (!status)
+        status = descend(a, r, &goal, &part, graph);
+    nn_graph_free(&part);
+    return status;
 }
 
 static limbus_status learn(const arguments *a, const recipe *r, const dataset *data, nn_graph *graph) {
@@ -232,6 +244,8 @@ static limbus_status prepare(const arguments *a, recipe *r, nn_graph *graph, dat
     if (a->plot && r->task == TASK_ICA)
         return FAIL(LIMBUS_BAD_ARGUMENT, "ICA has no loss to plot");
     TRY(build_network(r, graph));
+    if (r->crop && (r->task >= TASK_ENCODER || has_own_shapes(graph, r->task)))
+        return FAIL(LIMBUS_BAD_ARGUMENT, "crop is only for the papers' networks and their like");
     TRY(dataset_load(r, a->data, data));
     r->fingerprint += dataset_fingerprint(data);
     describe_data(r, data);
