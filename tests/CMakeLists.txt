@@ -53,13 +53,19 @@ foreach(part IN LISTS PARTS)
     include(${part})
 endforeach()
 
+# Its other cases take half a minute under the thread sanitizer, on code that test_gallery also runs.
+if(CMAKE_C_FLAGS_RELEASE MATCHES -fsanitize=thread)
+    set_property(TEST test_search APPEND PROPERTY ENVIRONMENT LIMBUS_ONLY=threads*)
+endif()
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
 get_directory_property(names TESTS)
 foreach(name IN LISTS names)
-    # Tests run side by side, so an idle thread must not spin. The thread sanitizer learns of OpenMP's ordering from
-    # Archer, which libomp loads by itself, and must not judge the libraries whose locks it cannot see.
+    # Tests run side by side, so an idle thread must not spin. Archer complains unless it reads "ignore...=1" here, but
+    # that would hide every race through memcpy, memset or free: races.options turns it off again.
     set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive
-                 LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0
-                 TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1)
+                 LSAN_OPTIONS=suppressions=${here}/leaks.supp:print_suppressions=0
+                 TSAN_OPTIONS=suppressions=${here}/races.supp:ignore_noninstrumented_modules=1:include=${here}/races.options)
     if(NOT name MATCHES "${LIMBUS_TESTS}")
         set_property(TEST ${name} PROPERTY DISABLED ON)
     endif()

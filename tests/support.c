@@ -8,6 +8,11 @@
 
 static char scratch_folder[] = "/tmp/limbus-test-XXXXXX";
 
+/* LIMBUS_ONLY='threads*' runs the tests whose names fit that pattern. */
+__attribute__((constructor)) static void choose_tests(void) {
+    cmocka_set_test_filter(getenv("LIMBUS_ONLY"));
+}
+
 void check_near(double actual, double expected, double tolerance, const char *what, const char *file, int line) {
     if (fabs(actual - expected) <= tolerance)
         return;
