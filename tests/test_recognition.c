@@ -232,7 +232,7 @@ TEST(nothing_is_allocated_for_a_frame_of_a_capture) {
 
 /* The fixtures were made from eye.png by the release that brought format 1, one with each model set. */
 TEST(stored_templates_still_match_with_every_set_and_instruction_set) {
-    static const char *const SETS[] = {"research", "open"}, *const ISAS[] = {"vector", "avx2", "avx512"};
+    static const char *const SETS[] = {"research", "open"}, *const ISAS[] = {"vector", "dotprod", "avx2", "avx512"};
     limbus_image image;
     assert_ok(limbus_image_read(FIXTURES "/eye.png", &image));
     int tried = 0;

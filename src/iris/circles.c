@@ -9,6 +9,9 @@
 enum { RAYS = BOUNDARY_POINTS, LEAST_VOTES = 8, TRIMMING_ROUNDS = 4, RADIUS_BINS = 128 };
 
 static const float EDGE_NOISE = 0.02f; /* how far a true edge strays from its circle, in iris radii */
+static const float HOUGH_BIN = 1.5f;   /* in such noises */
+/* Of the pupil, in iris radii: beyond the first a fit is in doubt, and beyond the second it is no eye. */
+static const float USUAL_OFF_CENTRE = 0.3f, MOST_OFF_CENTRE = 0.4f;
 
 limbus_status circle_finder_named(const char *name, circle_finder *finder) {
     static const char *const NAMES[CIRCLE_FINDERS] = {"default", "mass", "lms", "hough", "mixed"};
@@ -73,8 +76,14 @@ static limbus_circle pupil_by_mass(region_finder *memory, const int8_t *iris, co
 
 typedef struct {
     limbus_point points[RAYS]; /* clockwise */
+    float votes[RAYS];         /* more at the sides than where lids come */
     int count;
 } edge;
+
+static void add_point(edge *e, limbus_point point, limbus_point direction) {
+    e->votes[e->count] = 0.5f + square(direction.x);
+    e->points[e->count++] = point;
+}
 
 /* Where rays from the pupil first enter the iris, and where they last leave it. The image's own edge is neither. */
 static void trace_edges(const limbus_segmentation *s, const limbus_image *image, limbus_circle pupil, edge *inner,
@@ -99,9 +108,9 @@ static void trace_edges(const limbus_segmentation *s, const limbus_image *image,
             before = here;
         }
         if (entered)
-            inner->points[inner->count++] = crossings[1];
+            add_point(inner, crossings[1], towards);
         if (entered && before <= 0)
-            outer->points[outer->count++] = crossings[0];
+            add_point(outer, crossings[0], towards);
     }
 }
 
@@ -149,8 +158,8 @@ static float vote_for_radius(const edge *e, float noise, limbus_circle *circle) 
         const float bin =
             clamp(length(e->points[i].x - circle->x, e->points[i].y - circle->y) / noise, 0, RADIUS_BINS - 1);
         const int below = (int)bin;
-        votes[below] += 1 - (bin - (float)below);
-        votes[below + 1] += bin - (float)below;
+        votes[below] += e->votes[i] * (1 - (bin - (float)below));
+        votes[below + 1] += e->votes[i] * (bin - (float)below);
     }
     float most = 0;
     for (int bin = 1; bin < RADIUS_BINS - 2; bin++) {
@@ -163,8 +172,10 @@ static float vote_for_radius(const edge *e, float noise, limbus_circle *circle) 
     return most;
 }
 
-/* Tries the centres within `reach` of the circle's, then a finer grid about the winner. */
+/* Tries the centres within `reach` of the circle's, then a finer grid about the winner. Of two that
+ * are nearly as good, the nearer wins. */
 static bool hough(const edge *e, float reach, float noise, limbus_circle *circle) {
+    const limbus_circle expected = *circle;
     float most = 0;
     for (int fine = 0; fine < 2; fine++) {
         const limbus_circle start = *circle;
@@ -173,7 +184,8 @@ static bool hough(const edge *e, float reach, float noise, limbus_circle *circle
         for (int y = -steps; y <= steps; y++)
             for (int x = -steps; x <= steps; x++) {
                 limbus_circle tried = {start.x + (float)x * step, start.y + (float)y * step, 0};
-                const float votes = vote_for_radius(e, noise, &tried);
+                const float strayed = length(tried.x - expected.x, tried.y - expected.y) / reach;
+                const float votes = vote_for_radius(e, noise, &tried) / (1 + square(strayed));
                 if (votes > most) {
                     most = votes;
                     *circle = tried;
@@ -185,18 +197,35 @@ static bool hough(const edge *e, float reach, float noise, limbus_circle *circle
 
 /* ---- Choosing ---- */
 
-/* Improves on the circles that the centres of mass gave. */
+static bool could_be_eye(limbus_circle pupil, limbus_circle iris, float most_off_centre) {
+    const float off_centre = length(pupil.x - iris.x, pupil.y - iris.y);
+    return iris.r >= LEAST_SEGMENTED_RADIUS && pupil.r > 0.08f * iris.r && off_centre < most_off_centre * iris.r &&
+           off_centre + pupil.r < 0.97f * iris.r;
+}
+
+/* Improves on the circles that the centres of mass gave. Where one method gives no eye, "mixed" takes the next. */
 static bool fit_edges(circle_finder finder, const limbus_segmentation *s, const limbus_image *image,
                       limbus_circle *pupil, limbus_circle *iris) {
     edge inner, outer;
     trace_edges(s, image, *pupil, &inner, &outer);
-    const float noise = EDGE_NOISE * iris->r, reach = 0.3f * iris->r;
-    if (finder == CIRCLES_LMS || (finder != CIRCLES_HOUGH && inner.count == RAYS))
-        return least_squares(inner, &inner, noise, pupil) && least_squares(steep_part(&outer), &outer, noise, iris);
-    if (!hough(&inner, reach, noise, pupil))
-        return false;
-    *iris = *pupil;
-    return hough(&outer, reach, noise, iris);
+    const bool mixed = finder != CIRCLES_LMS && finder != CIRCLES_HOUGH;
+    const float noise = EDGE_NOISE * iris->r, reach = USUAL_OFF_CENTRE * iris->r;
+    limbus_circle small, large;
+    bool fitted =
+        (finder == CIRCLES_LMS || (mixed && inner.count == RAYS)) && least_squares(inner, &inner, noise, &small) &&
+        least_squares(steep_part(&outer), &outer, noise, &large) && could_be_eye(small, large, USUAL_OFF_CENTRE);
+    if (!fitted && finder != CIRCLES_LMS) {
+        small = *pupil;
+        fitted = hough(&inner, reach, HOUGH_BIN * noise, &small);
+        large = small;
+        fitted =
+            fitted && hough(&outer, reach, HOUGH_BIN * noise, &large) && could_be_eye(small, large, USUAL_OFF_CENTRE);
+    }
+    if (fitted) {
+        *pupil = small;
+        *iris = large;
+    }
+    return fitted || mixed;
 }
 
 static void set_boundary(limbus_circle circle, limbus_boundary *boundary) {
@@ -218,7 +247,5 @@ bool find_circles(circle_finder finder, region_finder *memory, const limbus_imag
         return false;
     set_boundary(pupil, &s->pupil);
     set_boundary(iris, &s->iris);
-    const float off_centre = length(pupil.x - iris.x, pupil.y - iris.y);
-    return off_centre < 0.4f * iris.r && iris.r >= LEAST_SEGMENTED_RADIUS && iris.r < GRID_SIDE * grid.scale &&
-           pupil.r > 0.08f * iris.r && off_centre + pupil.r < 0.97f * iris.r;
+    return could_be_eye(pupil, iris, MOST_OFF_CENTRE) && iris.r < GRID_SIDE * grid.scale;
 }

@@ -1,7 +1,9 @@
 #include "iris/engine.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/status.h"
@@ -66,6 +68,12 @@ static limbus_status configure(limbus_engine *engine, const limbus_settings *set
     engine->threshold = settings->threshold;
     engine->least_iris_radius = settings->least_iris_radius;
     const char *chosen[ROLE_COUNT] = {settings->finder, settings->locator, settings->segmenter, settings->encoder};
+    char own_locator[PATH_MAX]; /* `limbus train` leaves one beside a segmenter that needs it */
+    if (settings->segmenter && !settings->locator &&
+        !builtin_model_for(settings->model_set, settings->segmenter, ROLE_SEGMENTER) &&
+        snprintf(own_locator, sizeof own_locator, "%s.locator", settings->segmenter) < PATH_MAX &&
+        access(own_locator, F_OK) == 0)
+        chosen[ROLE_LOCATOR] = own_locator;
     for (model_role role = 0; role < ROLE_COUNT; role++)
         TRY(load_network(engine, settings, role, chosen[role] ? chosen[role] : role_name(role)));
     return LIMBUS_OK;

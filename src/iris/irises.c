@@ -59,6 +59,16 @@ static limbus_status segment_image(limbus_workspace *workspace, const limbus_ima
     if ((float)min_int(image->width, image->height) < 2 * LEAST_SEGMENTED_RADIUS)
         return FAIL(LIMBUS_NO_IRIS, "no iris found: an image of %d x %d is too small to hold one", image->width,
                     image->height);
+    limbus_eyes eyes;
+    limbus_circle guesses[2];
+    const bool widescreen = 3 * image->width > 5 * image->height;
+    if (widescreen) { /* most likely a face, and two irises settle it */
+        find_eyes(workspace, image, &eyes, guesses);
+        if (eyes.eyes[0].open && eyes.eyes[1].open && !segment_eyes(workspace, image, &eyes, guesses, found) &&
+            found->count == 2)
+            return LIMBUS_OK;
+        found->count = 0;
+    }
     if (workspace->engine->whole_view[ROLE_SEGMENTER] && segment_whole(workspace, image, &found->irises[0]) &&
         is_close_up(image, found->irises[0].iris.circle)) {
         found->count = 1;
@@ -74,9 +84,8 @@ static limbus_status segment_image(limbus_workspace *workspace, const limbus_ima
     if (close_up && segment_first(workspace, image, candidates, count, found))
         return LIMBUS_OK;
 
-    limbus_eyes eyes;
-    limbus_circle guesses[2];
-    find_eyes(workspace, image, &eyes, guesses);
+    if (!widescreen)
+        find_eyes(workspace, image, &eyes, guesses);
     const limbus_status advice = segment_eyes(workspace, image, &eyes, guesses, found);
     if (found->count || (!close_up && segment_first(workspace, image, candidates, count, found)))
         return LIMBUS_OK;
