@@ -11,7 +11,7 @@
 #include "iris/engine.h"
 
 enum { FOLLOW_INTERVAL_NS = 200 * 1000 * 1000, SECOND_NS = 1000 * 1000 * 1000 };
-static const double STALE_AFTER = 1, BRIEF_PATIENCE = 0.1, PURGE_PATIENCE = 10; /* seconds */
+static const double STALE_AFTER = 1, BRIEF_PATIENCE = 0.1, PURGE_PATIENCE = 10, PURGE_DELAY = 5; /* seconds */
 
 static void publish(limbus_gallery *g, bool heard) {
     pthread_mutex_lock(&g->state_lock);
@@ -23,7 +23,8 @@ static void publish(limbus_gallery *g, bool heard) {
 
 static limbus_status bring_up_to_date(limbus_gallery *g) {
     TRY(store_read_header(&g->store, &g->header));
-    g->purge_due |= g->station && memcmp(&g->header, &g->committed, sizeof g->header) != 0;
+    if (g->station && g->unpurged_since == 0 && memcmp(&g->header, &g->committed, sizeof g->header) != 0)
+        g->unpurged_since = seconds_now();
     if (!g->station || g->header.key_check != g->key.check)
         TRY(unlock_gallery(g));
     TRY(mirror_follow(g));
@@ -60,7 +61,7 @@ limbus_status transact(limbus_gallery *g, access_mode mode, transaction *work, v
     if (!status && mode == WRITING)
         transact_locked(g, READING, NULL, NULL);
     if (!status && g->erased)
-        g->purge_due = store_purge(&g->store, PURGE_PATIENCE) != LIMBUS_OK;
+        g->unpurged_since = store_purge(&g->store, PURGE_PATIENCE) ? seconds_now() : 0;
     g->erased = false;
     pthread_mutex_unlock(&g->store_lock);
     return status;
@@ -121,9 +122,10 @@ static bool rest(limbus_gallery *g) {
 
 /* Finishes a purge that a long reader held up, in this process or another. It also keeps the file itself complete, for
  * those who copy it without its journal. */
-static void purge_if_due(limbus_gallery *g) {
+static void purge_if_due(limbus_gallery *g, double delay) {
     pthread_mutex_lock(&g->store_lock);
-    g->purge_due = g->purge_due && store_purge(&g->store, 0) != LIMBUS_OK;
+    if (g->unpurged_since > 0 && seconds_now() - g->unpurged_since >= delay && store_purge(&g->store, 0) == LIMBUS_OK)
+        g->unpurged_since = 0;
     pthread_mutex_unlock(&g->store_lock);
 }
 
@@ -132,7 +134,7 @@ static void *follow(void *gallery) {
     while (rest(g))
         if (transact(g, READING, NULL, NULL) == LIMBUS_OK) {
             audit_flush(g, false);
-            purge_if_due(g);
+            purge_if_due(g, PURGE_DELAY);
         }
     return NULL;
 }
@@ -219,7 +221,7 @@ void limbus_gallery_close(limbus_gallery *g) {
         pthread_mutex_unlock(&g->state_lock);
         pthread_join(g->follower, NULL);
         limbus_gallery_flush(g);
-        purge_if_due(g);
+        purge_if_due(g, 0);
     }
     mirror_free(&g->mirror);
     store_close(&g->store);

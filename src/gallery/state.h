@@ -23,7 +23,7 @@ struct limbus_gallery {
     int64_t station;
     person_record *record; /* scratch for the transaction */
     bool erased;           /* by this transaction: the journal is purged before the call returns */
-    bool purge_due;        /* someone has changed the gallery since the journal was last purged */
+    double unpurged_since; /* when the oldest change that may still be in the journal was seen; else 0 */
 
     mirror mirror;
     pthread_mutex_t flush_lock; /* one thread at a time stores the queue of events; taken before store_lock */
