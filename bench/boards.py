@@ -10,6 +10,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from timing import Table, measured, rendered_eyes
+
 ARM64 = Path(__file__).parent.parent / "build/arm64"
 Block = tuple[str, str]  # its function, and its instructions in hexadecimal
 ITERATIONS = 20
@@ -61,7 +63,9 @@ def cycles_of(board: Board, blocks: list[Block]) -> list[float]:
         for _, code in blocks
     )
     options = [f"-iterations={ITERATIONS}", "-instruction-info=0", "-resource-pressure=0"]
-    report = subprocess.run(["llvm-mca-19", *target, *options], input=source, capture_output=True, text=True, check=True)
+    report = subprocess.run(
+        ["llvm-mca-19", *target, *options], input=source, capture_output=True, text=True, check=True
+    )
     return [int(total) / ITERATIONS for total in re.findall(r"Total Cycles: +(\d+)", report.stdout)]
 
 
@@ -72,6 +76,19 @@ def estimate(build: Path, board: Board, image: Path) -> tuple[int, dict[str, flo
     for ((function, _), runs), cycles in zip(counts.items(), cycles_of(board, list(counts)), strict=True):
         times[function] = times.get(function, 0) + runs * cycles / board.gigahertz / 1e6
     return sum(runs * len(code) // 8 for (_, code), runs in counts.items()), times
+
+
+def table(build: Path, scratch: Path) -> Table:
+    subprocess.run(["cmake", "--build", build, "--target", "run-frame", "count-blocks"], check=True)
+    subprocess.run([ARM64.parent.parent / "scripts/arm64", "run-frame"], check=True)
+    face = scratch / "face.png"
+    subprocess.run([build / "run-frame", face], check=True)
+    rows = [["Estimated, on one core", *(f"{board.name}, {board.gigahertz} GHz" for board in BOARDS), "Peak memory"]]
+    for name, image in (("640x480 eye to a template", rendered_eyes(build, scratch)[0]), ("1080p face to two", face)):
+        estimates = [estimate(build, board, image) for board in BOARDS]
+        cells = [f"{sum(times.values()):.1f} ms; {count / 1e6:.0f} M instructions" for count, times in estimates]
+        rows.append([name, *cells, f"{measured([build / 'run-frame', image, '30']).megabytes:.0f} MB"])
+    return rows
 
 
 def main() -> None:

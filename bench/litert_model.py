@@ -7,8 +7,9 @@ from typing import Any
 import flatbuffers
 import numpy as np
 import onnx
+import onnxruntime
 from ai_edge_litert import schema_py_generated as schema
-from peers import Floats, onnxruntime
+from peers import Floats
 
 TYPES = {"float32": schema.TensorType.FLOAT32, "int32": schema.TensorType.INT32, "int8": schema.TensorType.INT8}
 SAME, VALID = schema.Padding.SAME, schema.Padding.VALID
@@ -47,7 +48,11 @@ class Writer:
         return ranges
 
     def tensor(self, shape: Any, kind: str, units: Any = None, zeros: Any = None, axis: int = 0) -> int:
-        scales = None if units is None else schema.QuantizationParametersT(scale=units, zeroPoint=zeros, quantizedDimension=axis)
+        scales = (
+            None
+            if units is None
+            else schema.QuantizationParametersT(scale=units, zeroPoint=zeros, quantizedDimension=axis)
+        )
         self.graph.tensors.append(schema.TensorT(shape=list(shape), type=TYPES[kind], quantization=scales))
         return len(self.graph.tensors) - 1
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -11,11 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 from numpy.typing import NDArray
 from PIL import Image
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime
 
 Floats = NDArray[np.float32]
 EYE = Path(__file__).parent.parent / "tests/fixtures/eye.png"
@@ -33,7 +30,9 @@ class Model:
 
     def sample(self) -> Floats:
         """A standardised, rendered eye, as [1][channel][row][column]."""
-        _, channels, height, width = (d.dim_value for d in onnx.load(self.path).graph.input[0].type.tensor_type.shape.dim)
+        _, channels, height, width = (
+            d.dim_value for d in onnx.load(self.path).graph.input[0].type.tensor_type.shape.dim
+        )
         grey = np.array(Image.open(EYE).convert("L").resize((width, height)), np.float32)
         return np.ascontiguousarray(np.broadcast_to((grey - grey.mean()) / grey.std(), (1, channels, height, width)))
 
@@ -90,10 +89,10 @@ def check(build: Path, model: Model) -> None:
 
 
 def main() -> None:
+    onnxruntime.disable_telemetry_events()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that holds limbus and run-network")
-    parser.add_argument("--check-only", action="store_true", help=argparse.SUPPRESS)
-    build = parser.parse_args().build
+    build = parser.parse_known_args()[0].build
     with tempfile.TemporaryDirectory() as folder:
         for model in exported_models(build, Path(folder)):
             check(build, model)

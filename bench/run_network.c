@@ -1,16 +1,22 @@
 /* run-network MODEL float|int8 INSTRUCTION_SET SECONDS: runs a network again and again, for peers.py.
- * It reads the input's floats from standard input. It writes the output's, and then the median milliseconds as one
+ * It reads the input's floats from standard input. It writes the output's, and then the median CPU milliseconds as one
  * more. Exit status 3 means that this processor lacks the instruction set. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "iris/models.h"
 #include "nn/plan.h"
 
 enum { MOST_RUNS = 5000, EXIT_NO_SUCH_SET = 3 };
+
+static double cpu_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
 
 static int by_value(const void *a, const void *b) {
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
@@ -20,10 +26,10 @@ static bool run(const nn_plan *plan, const float *input, float *arena, double se
     static float times[MOST_RUNS];
     const float *output = NULL;
     int runs = 0;
-    for (const double end = seconds_now() + seconds; runs == 0 || (runs < MOST_RUNS && seconds_now() < end);) {
-        const double start = seconds_now();
+    for (const double end = cpu_seconds() + seconds; runs == 0 || (runs < MOST_RUNS && cpu_seconds() < end);) {
+        const double start = cpu_seconds();
         output = nn_plan_run(plan, memcpy(arena, input, nn_size(plan->input) * sizeof(float)));
-        times[runs++] = (float)(1e3 * (seconds_now() - start));
+        times[runs++] = (float)(1e3 * (cpu_seconds() - start));
     }
     qsort(times, runs, sizeof *times, by_value);
     return fwrite(output, nn_size(plan->output) * sizeof(float), 1, stdout) &&

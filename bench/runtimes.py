@@ -5,14 +5,17 @@ import io
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import nncf
 import numpy as np
+import onnxruntime
 import openvino
 from ai_edge_litert.interpreter import Interpreter
 from litert_model import to_litert
-from peers import Floats, Model, onnxruntime, open_session
+from onnxruntime import quantization
+from peers import Floats, Model, open_session
 
 # A runtime, its precision, a call that runs the network, and the output as [1][row][column][channel].
 Contender = tuple[str, str, Callable[[], object], Floats]
@@ -30,11 +33,10 @@ def bound_session(path: Path, sample: Floats) -> tuple[Callable[[], object], Flo
 
 def onnx_runtime(model: Model, sample: Floats) -> Iterator[Contender]:
     yield "ONNX Runtime", "float", *bound_session(model.path, sample)
-    quantization = onnxruntime.quantization
     folded, quantised = model.path.with_suffix(".folded.onnx"), model.path.with_suffix(".int8.onnx")
     quantization.quant_pre_process(model.path, folded, skip_symbolic_shape=True)
     for form in quantization.QuantFormat:
-        reader = type("Reader", (), {"get_next": lambda _, left=[None, {"input": sample}]: left.pop()})()
+        reader = SimpleNamespace(get_next=[None, {"input": sample}].pop)
         quantization.quantize_static(
             folded, quantised, reader, form, per_channel=True, activation_type=quantization.QuantType.QUInt8
         )
@@ -67,7 +69,9 @@ def xnnpack(model: Model, sample: Floats) -> Iterator[Contender]:
         given, taken = interpreter.get_input_details()[0], interpreter.get_output_details()[0]
         unit, zero = given["quantization"]
         values = sample.transpose(0, 2, 3, 1)
-        interpreter.set_tensor(given["index"], (values / unit + zero).round().clip(-128, 127).astype(np.int8) if unit else values)
+        interpreter.set_tensor(
+            given["index"], (values / unit + zero).round().clip(-128, 127).astype(np.int8) if unit else values
+        )
         interpreter.invoke()
         unit, zero = taken["quantization"]
         output = (interpreter.get_tensor(taken["index"]).astype(np.float32) - zero) * (unit or 1)
@@ -75,7 +79,5 @@ def xnnpack(model: Model, sample: Floats) -> Iterator[Contender]:
 
 
 def contenders(model: Model, sample: Floats) -> list[Contender]:
-    import onnxruntime.quantization  # noqa: F401
-
     logging.disable(logging.WARNING)
     return [contender for runtime in (onnx_runtime, open_vino, xnnpack) for contender in runtime(model, sample)]

@@ -1,16 +1,14 @@
 """Times eye finding beside OpenCV's KCF and CSRT trackers, on one core, on one rendered 1080p video."""
 
 import csv
-import json
 import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from timing import Table, our_figures
 
 
 def tracker_ms(kind: Any, video: Path, first: dict[str, str]) -> float:
@@ -25,28 +23,22 @@ def tracker_ms(kind: Any, video: Path, first: dict[str, str]) -> float:
         trackers[-1].init(frame, tuple(int(v) for v in (x - 0.22 * span, y - 0.165 * span, 0.44 * span, 0.33 * span)))
     times = []
     while (step := reader.read())[0]:
-        start = time.perf_counter()
+        start = time.process_time()
         for tracker in trackers:
             tracker.update(step[1])
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return 1e3 * float(np.median(times))
 
 
-def main() -> None:
-    limbus = Path(sys.argv[1]) / "limbus"
+def table(build: Path, scratch: Path) -> Table:
     cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as folder:
-        video = Path(folder) / "face.mp4"
-        labels = subprocess.check_output([limbus, "synth", "--video", video, "--frames", "60"], text=True)
-        first = next(csv.DictReader(labels.splitlines()))
-        ours = json.loads(subprocess.check_output([limbus, "bench", "--json", "--threads", "1"]))
-        print("| Both eyes in a 1920x1080 frame | Time | Ratio |\n|---|---|---|")
-        print(f"| Limbus, searching the whole frame | {ours['find_eyes_ms']:.2f} ms | 1 |")
-        for name in ("KCF", "CSRT"):
-            theirs = tracker_ms(getattr(cv2, f"Tracker{name}"), video, first)
-            print(f"| OpenCV {cv2.__version__} {name} | {theirs:.1f} ms | {theirs / ours['find_eyes_ms']:.1f} |")
-        print("face_templates_ms", ours["face_templates_ms"])
-
-
-if __name__ == "__main__":
-    main()
+    video = scratch / "face.mp4"
+    labels = subprocess.check_output([build / "limbus", "synth", "--video", video, "--frames", "20"], text=True)
+    first = next(csv.DictReader(labels.splitlines()))
+    ours = our_figures(build)["find_eyes_ms"]
+    rows = [["Both eyes in a rendered 1080p video", "A frame", "Times as long"]]
+    rows.append(["Limbus, searching the whole frame", f"{ours:.2f} ms", "1"])
+    for name in ("KCF", "CSRT"):
+        theirs = tracker_ms(getattr(cv2, f"Tracker{name}"), video, first)
+        rows.append([f"OpenCV {cv2.__version__} {name}", f"{theirs:.0f} ms", f"{theirs / ours:.0f}"])
+    return rows
