@@ -17,6 +17,8 @@ VECTORISED static void take_signs(const float *responses, nn_shape shape, uint16
 static limbus_status read_code(limbus_workspace *workspace, const limbus_image *image,
                                const limbus_segmentation *segmentation, uint16_t signs[CODE_COLUMNS * CODE_PLANES],
                                uint16_t mask[CODE_COLUMNS]) {
+    if (workspace->gpu.desk)
+        return gpu_read_code(&workspace->gpu, image, segmentation, signs, mask);
     const nn_plan *encoder = &workspace->engine->plans[ROLE_ENCODER];
     sheet *s = &workspace->sheet;
     sheet_unwrap(s, &workspace->resampler, image, segmentation);
