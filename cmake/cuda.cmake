@@ -25,10 +25,7 @@ function(add_gpu_module name)
 endfunction()
 
 add_gpu_module(limbus-cuda src/cuda/run/*.cu)
-file(GLOB SEARCH_KERNELS CONFIGURE_DEPENDS src/cuda/search/*.cu)
-if(SEARCH_KERNELS)
-    add_gpu_module(limbus-cuda-search src/cuda/search/*.cu)
-endif()
+add_gpu_module(limbus-cuda-search src/cuda/search/*.cu)
 
 find_library(CUDNN cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
 if(CUDNN AND lab IN_LIST LIMBUS_PARTS)

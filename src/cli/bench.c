@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "cli/bench_batch.h"
 #include "cli/bench_search.h"
 #include "cli/common/inputs.h"
 #include "iris/engine.h"
@@ -140,27 +141,36 @@ static limbus_status measure(const inputs *in, bench *b) {
     const double template_ms = 1e3 * median_seconds(b, run_template);
     const double eyes_ms = 1e3 * median_seconds(b, run_finder), face_ms = 1e3 * median_seconds(b, run_face);
     const double compare_us = 1e6 * median_seconds(b, run_comparisons) / TIMED_COMPARISONS;
-    TRY(measure_search(b->engine, in->settings.device && strcmp(in->settings.device, "cpu") != 0, &b->search));
-    json_t *networks = json_object();
+    const bool on_gpu = b->engine->gpu.module;
+    double templates_per_s;
+    TRY(measure_template_rate(b->engine, b->images, b->count, batch_threads(in), &templates_per_s));
+    TRY(measure_search(b->engine, on_gpu, &b->search));
     rng random = random_stream(1, 0);
     for (int i = 0; i < COUNT(b->network_input); i++)
         b->network_input[i] = bell(&random);
     for (b->role = 0; b->role < ROLE_COUNT; b->role++) {
-        network_ms[b->role] = 1e3 * median_seconds(b, run_network);
-        json_object_set_new(networks, role_name(b->role), json_pack("{s:o}", "ms", json_rounded(network_ms[b->role])));
+        double seconds = on_gpu ? 0 : median_seconds(b, run_network);
+        if (on_gpu)
+            TRY(time_network_on_gpu(b->engine, b->role, &seconds));
+        network_ms[b->role] = 1e3 * seconds;
     }
+    const char *device = on_gpu ? "cuda" : "cpu";
     const char *isa = in->settings.instruction_set ? in->settings.instruction_set : isa_name(isa_best());
     if (in->json) {
-        print_json(json_pack("{s:o, s:o, s:o, s:i, s:o, s:o, s:I, s:o, s:i, s:i, s:s}", "template_ms",
-                             json_rounded(template_ms), "find_eyes_ms", json_rounded(eyes_ms), "face_templates_ms",
-                             json_rounded(face_ms), "face_templates", b->of_face.count, "networks", networks,
-                             "compare_us", json_rounded(compare_us), "search_eyes_per_s",
-                             (json_int_t)b->search.eyes_per_s, "search", search_figures_json(&b->search), "threads",
-                             omp_get_max_threads(), "images", b->count, "instruction_set", isa));
+        json_t *networks = json_object();
+        for (model_role role = 0; role < ROLE_COUNT; role++)
+            json_object_set_new(networks, role_name(role), json_pack("{s:o}", "ms", json_rounded(network_ms[role])));
+        print_json(json_pack("{s:o, s:I, s:o, s:o, s:i, s:o, s:o, s:I, s:o, s:i, s:i, s:s, s:s}", "template_ms",
+                             json_rounded(template_ms), "templates_per_s", (json_int_t)templates_per_s, "find_eyes_ms",
+                             json_rounded(eyes_ms), "face_templates_ms", json_rounded(face_ms), "face_templates",
+                             b->of_face.count, "networks", networks, "compare_us", json_rounded(compare_us),
+                             "search_eyes_per_s", (json_int_t)b->search.eyes_per_s, "search",
+                             search_figures_json(&b->search), "threads", omp_get_max_threads(), "images", b->count,
+                             "instruction_set", isa, "device", device));
         return LIMBUS_OK;
     }
-    json_decref(networks);
-    printf("Medians over %d images, with %s kernels\npixels to template  %8.3f ms\n", b->count, isa, template_ms);
+    printf("Medians over %d images, on %s, with %s kernels\n", b->count, device, isa);
+    printf("pixels to template  %8.3f ms\n  on all cores      %8.0f a second\n", template_ms, templates_per_s);
     printf("1080p face to eyes  %8.3f ms\n  to %d templates    %8.3f ms\nnetworks\n", eyes_ms, b->of_face.count,
            face_ms);
     for (model_role role = 0; role < ROLE_COUNT; role++)
@@ -175,7 +185,7 @@ int command_bench(int argc, char **argv) {
                                        .parser = parse_option,
                                        .args_doc = "[IMAGE|FOLDER...]",
                                        .doc = "Time the library, on the first 64 images given or on rendered 640x480 "
-                                              "eyes. Only the search uses more than one core.",
+                                              "eyes. The rate of templates and the search use all cores.",
                                        .children = INPUT_OPTIONS};
     bench *b = or_exit(calloc(1, sizeof *b));
     b->in = inputs_new();

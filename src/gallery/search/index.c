@@ -35,7 +35,7 @@ limbus_status index_open_on(const limbus_engine *engine, const gpu_search_module
 limbus_status index_open(const limbus_engine *engine, search_index **index) {
     const void *gpu;
     *index = NULL;
-    TRY(device_module(NULL, GPU_SEARCH_MODULE, &gpu));
+    TRY(device_module(engine->gpu.module ? "cuda" : NULL, GPU_SEARCH_MODULE, &gpu));
     return index_open_on(engine, gpu, index);
 }
 
