@@ -15,7 +15,7 @@ CODES = {"the whole code": 16384, "a code of the sketch's size": 5120, "a classi
 
 
 def faiss_rate(bits: int, eyes: int, probes: int, threads: int) -> float:
-    """Eyes a second, by the faster of its two kinds of search. It has no masks, and its time is the same on any bits."""
+    """Eyes a second, by the faster of its two kinds of search. It takes the same time on any bits."""
     faiss.omp_set_num_threads(threads)
     random = np.random.default_rng(1)
     index = faiss.IndexBinaryFlat(bits)
