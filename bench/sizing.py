@@ -61,11 +61,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         eyes = mated_distances(Limbus(arguments.limbus, [], Path(scratch)), arguments.manifest)
     either, both = eyes.min(axis=1), CHANCE - (2 * CHANCE - eyes.sum(axis=1)) / math.sqrt(2)
-    kinds = {
-        "one eye": eyes.ravel(),
-        "two eyes, dedupe": either + TAIL_STEP * math.log(4),
-        "two eyes, identify": np.minimum(either, both) + TAIL_STEP * math.log(6),
-    }
+    kinds = {"one eye": eyes.ravel(), "two eyes": np.minimum(either, both) + TAIL_STEP * math.log(6)}
     print_row("Threshold", [threshold_for(n) for n in sizes], ".3f")
     print_row("False pairs", [FALSE_POSITIVE_RATE * n / 2 for n in sizes], ",.0f")
     for name, mated in kinds.items():

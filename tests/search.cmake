@@ -6,5 +6,6 @@ if(NOT LIMBUS_FUZZ AND LIMBUS_TEST_ACCURACY AND EXISTS ${LIMBUS_SHARED}/data/mmu
 endif()
 
 add_dependencies(test_cluster gallery-bench)
+target_link_libraries(test_cluster gallery_support)
 target_compile_definitions(test_cluster PRIVATE GALLERY_BENCH="$<TARGET_FILE:gallery-bench>"
                                                 HAS_MPI=$<TARGET_EXISTS:limbus-mpi>)

@@ -1,10 +1,11 @@
 /* `identify` and `dedupe` under mpirun, with real ranks on loopback; and resuming them after a kill. */
-#include "support.h"
+#include "gallery_support.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "iris/engine.h"
 #include "synth/codes.h"
 
 /* mpirun ends the ranks at once, on loopback alone. Open MPI itself leaks. */
@@ -103,9 +104,50 @@ TEST(a_checkpoint_does_not_outlive_a_change_of_the_gallery) {
     expect(0, "grep -v 'twin 1,' pairs | cmp - out");
 }
 
+static void count_pair(void *count, const limbus_candidate *a, const limbus_candidate *b) {
+    assert_string_equal(a->name, "both");
+    assert_string_equal(b->name, "both again");
+    ++*(int *)count;
+}
+
+/* A capture that is just too unlike the first to match it alone. */
+static limbus_template faint_eye(uint64_t eye) {
+    const limbus_template first = noisy_eye(eye, 0, 0);
+    for (int capture = 1;; capture++) {
+        const limbus_template again = noisy_eye(eye, capture, 0.494f);
+        assert_true(capture < 1000);
+        limbus_comparison c;
+        assert_ok(limbus_compare(engine, &first, &again, &c));
+        if (c.decision != LIMBUS_MATCH && c.distance < engine->threshold + 0.003f)
+            return again;
+    }
+}
+
+TEST(two_eyes_together_show_a_duplicate_that_neither_does_alone) {
+    const limbus_sample people[] = {
+        {2, {noisy_eye(1, 0, 0), noisy_eye(2, 0, 0)}}, {1, {faint_eye(1)}}, {2, {faint_eye(2), faint_eye(1)}}};
+    const char *const names[] = {"both", "one again", "both again"};
+    for (int other = 1; other <= 2; other++) {
+        limbus_gallery *g;
+        assert_ok(limbus_gallery_open(engine, NULL, NULL, &g));
+        for (int i = 0; i <= other; i += other) {
+            limbus_enrolment *offer;
+            assert_ok(limbus_enrolment_open(&offer));
+            assert_ok(limbus_enrolment_add_sample(offer, &people[i]));
+            assert_ok(limbus_gallery_enroll(g, names[i], offer, LIMBUS_ALLOW_DUPLICATE, &(limbus_enrolled){0}));
+            limbus_enrolment_close(offer);
+        }
+        int pairs = 0;
+        assert_ok(limbus_gallery_dedupe(g, count_pair, &pairs));
+        assert_int_equal(pairs, other - 1);
+        limbus_gallery_close(g);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_process_finds_every_twin_and_every_probe),
+        cmocka_unit_test(two_eyes_together_show_a_duplicate_that_neither_does_alone),
         cmocka_unit_test(ranks_give_the_results_of_one_process),
         cmocka_unit_test(a_failure_on_one_rank_ends_all_with_its_cause),
         cmocka_unit_test(a_killed_cluster_resumes),

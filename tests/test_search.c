@@ -148,6 +148,38 @@ TEST(any_turn_and_any_half_of_an_iris_is_found) {
     index_close(index);
 }
 
+TEST(white_codes_are_found_too) {
+    search_index *index = index_of(1);
+    int matches = 0, found = 0;
+    for (uint64_t eye = 0; eye < 400; eye++) {
+        rng random = random_stream(eye, 0);
+        template_fields a = {.planes = CODE_PLANES, .encoder_id = engine->encoder_id}, b;
+        memset(a.code.mask, 0xff, sizeof a.code.mask);
+        b = a;
+        const float flipped = uniform(&random, 0.38f, 0.45f);
+        for (int i = 0; i < CODE_PLANES * CODE_COLUMNS; i++) {
+            uint16_t word = a.code.planes[i % CODE_PLANES][i / CODE_PLANES] = (uint16_t)random_bits(&random);
+            for (int row = 0; row < CODE_ROWS; row++)
+                word ^= (uint16_t)(chance(&random, flipped) << row);
+            b.code.planes[i % CODE_PLANES][i / CODE_PLANES] = word;
+        }
+        limbus_template probe, stored;
+        limbus_comparison c;
+        template_seal(&a, &probe);
+        template_seal(&b, &stored);
+        assert_ok(limbus_compare(engine, &probe, &stored, &c));
+        assert_ok(index_add(index, &(int64_t){0}, &stored, 1));
+        const float limit = eye % 2 ? DEFAULT_THRESHOLD : 0.386f;
+        const search_hits hits = searched(index, &probe, 1, limit);
+        matches += c.distance <= limit;
+        found += (int)hits.count;
+        free(hits.hits);
+    }
+    assert_in_range(matches, 150, 350);
+    assert_in_range(found, matches * 98 / 100, matches);
+    index_close(index);
+}
+
 TEST(ids_follow_any_additions_and_removals) {
     enum { IDS = 3000 };
     static uint64_t eye_of[IDS]; /* 0 for none */
@@ -257,6 +289,7 @@ int main(void) {
         cmocka_unit_test(a_gpus_copy_follows_the_index),
         cmocka_unit_test(the_staged_search_finds_what_comparing_everything_does),
         cmocka_unit_test(any_turn_and_any_half_of_an_iris_is_found),
+        cmocka_unit_test(white_codes_are_found_too),
         cmocka_unit_test(ids_follow_any_additions_and_removals),
         cmocka_unit_test(threads_add_remove_and_search_at_once),
         cmocka_unit_test(each_pair_is_found_once),

@@ -10,16 +10,22 @@
 
 enum { MOST_PROBES = 1024, STEP_PEOPLE = 1024 /* between reports of progress */ };
 
+/* The samples of some people. Each array has an entry for each sample. */
+typedef struct {
+    float limit;
+    size_t count;
+    limbus_template codes[MOST_PROBES];
+    int64_t above[MOST_PROBES];     /* the last id that its own person can have */
+    probe_eyes owners[MOST_PROBES]; /* all of that person's samples */
+} probe_batch;
+
 typedef struct {
     float threshold;
     duplicate_list *found;
     people_page page;
     gallery_key key; /* that opens the page */
     person_record record;
-    size_t count;
-    limbus_template probes[MOST_PROBES];
-    int64_t above[MOST_PROBES];   /* the last id that the probe's own person can have */
-    uint8_t samples[MOST_PROBES]; /* of that person */
+    probe_batch of_one_eye, of_two_eyes; /* the second need a looser limit, which is slower */
 } finder;
 
 int64_t last_person(limbus_gallery *g) {
@@ -29,8 +35,7 @@ int64_t last_person(limbus_gallery *g) {
     return last;
 }
 
-/* A hit's probe is the first of its person's. */
-static limbus_status keep_pairs(limbus_gallery *g, finder *f, search_hits hits) {
+static limbus_status keep_pairs(limbus_gallery *g, finder *f, const probe_batch *b, search_hits hits) {
     duplicate_list *found = f->found;
     duplicate *pairs = reallocarray(found->pairs, found->count + hits.count + 1, sizeof *pairs);
     if (!pairs)
@@ -39,26 +44,39 @@ static limbus_status keep_pairs(limbus_gallery *g, finder *f, search_hits hits) 
     TRY(mirror_hold(g));
     for (size_t i = 0; i < hits.count; i++) {
         const search_hit hit = hits.hits[i];
-        const roster_entry *other = mirror_person(&g->mirror, hit.id);
-        const float distance = other ? best_of_tries(hit.distance, f->samples[hit.probe] * other->samples) : 1;
-        if (distance <= f->threshold)
-            pairs[found->count++] = (duplicate){person_of_sample(f->above[hit.probe]), hit.id, distance, 0};
+        float distance;
+        if (distance_in_mirror(g, b->owners[hit.probe], hit.id, &distance) && distance <= f->threshold)
+            pairs[found->count++] = (duplicate){person_of_sample(b->above[hit.probe]), hit.id, distance, 0};
     }
     mirror_release(g);
     return LIMBUS_OK;
 }
 
-static limbus_status search_probes(limbus_gallery *g, finder *f) {
+static limbus_status search_probes(limbus_gallery *g, finder *f, probe_batch *b) {
     search_hits hits;
-    TRY(index_search_above(g->mirror.index, f->probes, f->above, f->count, f->threshold, &hits));
-    f->count = 0;
-    for (search_hit *hit = hits.hits; hits.count && hit < hits.hits + hits.count; hit++)
-        while (hit->probe > 0 && f->above[hit->probe - 1] == f->above[hit->probe])
-            hit->probe--;
+    TRY(index_search_above(g->mirror.index, b->codes, b->above, b->count, b->limit, &hits));
+    b->count = 0;
+    for (size_t i = 0; i < hits.count; i++) /* a person's first sample stands for all */
+        hits.hits[i].probe = b->owners[hits.hits[i].probe].codes - b->codes;
     merge_hits(&hits);
-    const limbus_status status = keep_pairs(g, f, hits);
+    const limbus_status status = keep_pairs(g, f, b, hits);
     free(hits.hits);
     return status;
+}
+
+static limbus_status add_person(limbus_gallery *g, finder *f, const person_record *person) {
+    probe_batch *b = person_eyes(person) == 2 ? &f->of_two_eyes : &f->of_one_eye;
+    if (b->count + person->count > MOST_PROBES)
+        TRY(search_probes(g, f, b));
+    probe_eyes owner = {&b->codes[b->count], (int)person->count, 0};
+    for (int i = 0; i < owner.count; i++)
+        owner.second_eye |= (uint32_t)person->samples[i].eye << i;
+    for (int i = 0; i < owner.count; i++, b->count++) {
+        b->codes[b->count] = person->samples[i].code;
+        b->above[b->count] = sample_id(person->id, PERSON_SAMPLES - 1);
+        b->owners[b->count] = owner;
+    }
+    return LIMBUS_OK;
 }
 
 static limbus_status read_page(limbus_gallery *g, void *context) {
@@ -72,16 +90,11 @@ static limbus_status search_people(limbus_gallery *g, finder *f, int64_t until) 
         TRY(transact(g, READING, read_page, f));
         for (int row = 0; row < f->page.count && f->page.ids[row] <= until; row++) {
             TRY(people_page_decrypt(&f->page, &f->key, row, &f->record));
-            if (f->count + f->record.count > MOST_PROBES)
-                TRY(search_probes(g, f));
-            for (uint32_t i = 0; i < f->record.count; i++, f->count++) {
-                f->probes[f->count] = f->record.samples[i].code;
-                f->above[f->count] = sample_id(f->record.id, PERSON_SAMPLES - 1);
-                f->samples[f->count] = (uint8_t)f->record.count;
-            }
+            TRY(add_person(g, f, &f->record));
         }
     } while (f->page.count && f->page.after < until);
-    return search_probes(g, f);
+    TRY(search_probes(g, f, &f->of_one_eye));
+    return search_probes(g, f, &f->of_two_eyes);
 }
 
 limbus_status find_duplicates(limbus_gallery *g, int64_t after, int64_t until, float threshold, duplicate_list *found) {
@@ -90,7 +103,8 @@ limbus_status find_duplicates(limbus_gallery *g, int64_t after, int64_t until, f
     finder *f = calloc(1, sizeof *f);
     if (!f)
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
-    f->threshold = threshold;
+    f->threshold = f->of_one_eye.limit = threshold;
+    f->of_two_eyes.limit = limit_for_either_eye(threshold);
     f->found = found;
     f->page.after = after;
     const limbus_status status = search_people(g, f, until);

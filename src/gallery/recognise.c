@@ -23,11 +23,16 @@ float search_threshold(const limbus_gallery *g, int64_t people) {
     return g->engine ? min_float(threshold, g->engine->threshold) : threshold;
 }
 
-static void compare_with(const limbus_engine *engine, const limbus_sample *probe, const limbus_template *stored,
-                         int eye, tally_of_person *t) {
-    for (int p = 0; p < probe->count; p++) {
+static probe_eyes eyes_of(const limbus_sample *sample) {
+    return (probe_eyes){sample->eyes, sample->count, sample->count == 2 ? 2 : 0};
+}
+
+static void compare_with(const limbus_engine *engine, probe_eyes probe, const limbus_template *stored, int eye,
+                         tally_of_person *t) {
+    for (int i = 0; i < probe.count; i++) {
+        const uint32_t p = probe.second_eye >> i & 1;
         limbus_comparison c;
-        limbus_compare(engine, &probe->eyes[p], stored, &c);
+        limbus_compare(engine, &probe.codes[i], stored, &c);
         if (c.reason)
             t->reason = c.reason;
         else if (t->tries[p][eye]++ == 0 || c.distance < t->nearest[p][eye])
@@ -36,15 +41,17 @@ static void compare_with(const limbus_engine *engine, const limbus_sample *probe
 }
 
 /* Two images of one eye are no independent evidence. */
-static bool shows_two_eyes(const limbus_engine *engine, const limbus_sample *probe) {
+static bool shows_two_eyes(const limbus_engine *engine, probe_eyes probe) {
+    const int first = __builtin_ffs((int)~probe.second_eye) - 1, second = __builtin_ffs((int)probe.second_eye) - 1;
     limbus_comparison c;
-    return probe->count == 2 && !limbus_compare(engine, &probe->eyes[0], &probe->eyes[1], &c) &&
+    return first >= 0 && first < probe.count && second >= 0 &&
+           !limbus_compare(engine, &probe.codes[first], &probe.codes[second], &c) &&
            c.distance > distance_for_rate(1e-3);
 }
 
 /* The result has the false-match rate of one comparison at that distance. Sides play no part: both ways of pairing the
  * eyes are tried. Returns false if no comparison was decided. */
-static bool fuse(const limbus_engine *engine, const limbus_sample *probe, const tally_of_person *t, float *distance) {
+static bool fuse(const limbus_engine *engine, probe_eyes probe, const tally_of_person *t, float *distance) {
     float each[2][2] = {{0}}, best = 1;
     int chances = 0;
     for (int p = 0; p < 2; p++)
@@ -71,18 +78,22 @@ limbus_candidate candidate_at(int64_t id, const char *name, float distance, floa
     return c;
 }
 
-bool score_in_mirror(limbus_gallery *g, const limbus_sample *probe, int64_t id, float threshold,
-                     limbus_candidate *candidate) {
+bool distance_in_mirror(limbus_gallery *g, probe_eyes probe, int64_t id, float *distance) {
     const roster_entry *person = mirror_person(&g->mirror, id);
     tally_of_person t = {0};
     limbus_template stored;
     for (int i = 0; person && i < person->samples; i++)
         if (index_get(g->mirror.index, sample_id(id, i), &stored))
             compare_with(g->engine, probe, &stored, (int)(person->second_eye >> i & 1), &t);
+    return person && fuse(g->engine, probe, &t, distance);
+}
+
+bool score_in_mirror(limbus_gallery *g, const limbus_sample *probe, int64_t id, float threshold,
+                     limbus_candidate *candidate) {
     float distance;
-    if (!person || !fuse(g->engine, probe, &t, &distance))
+    if (!distance_in_mirror(g, eyes_of(probe), id, &distance))
         return false;
-    *candidate = candidate_at(id, person->name, distance, threshold);
+    *candidate = candidate_at(id, mirror_person(&g->mirror, id)->name, distance, threshold);
     return true;
 }
 
@@ -233,12 +244,12 @@ static limbus_status test_claim(limbus_gallery *g, void *context) {
     TRY(start_result(c->probe, c->result));
     tally_of_person t = {0};
     for (uint32_t i = 0; i < g->record->count; i++)
-        compare_with(g->engine, c->probe, &g->record->samples[i].code, g->record->samples[i].eye, &t);
+        compare_with(g->engine, eyes_of(c->probe), &g->record->samples[i].code, g->record->samples[i].eye, &t);
     if (t.reason && t.reason < LIMBUS_NO_IRIS)
         return FAIL_PLAIN(t.reason);
     c->result->threshold = g->engine->threshold;
     float distance;
-    if (!fuse(g->engine, c->probe, &t, &distance)) {
+    if (!fuse(g->engine, eyes_of(c->probe), &t, &distance)) {
         c->result->decision = LIMBUS_UNDECIDED;
         c->result->reason = t.reason;
         return LIMBUS_OK;

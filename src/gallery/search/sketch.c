@@ -20,6 +20,9 @@ _Static_assert(ZERO_SCORE > ARCS * (2 * MAX_PICKS + ARC_BEND), "no score overflo
 
 /* In deviations, a mate at the limit z scores at least this much nearly always. docs/search.md has the measurements. */
 static const float SCORE_PER_DEVIATION = 0.85f, SCORE_OFFSET = -0.1f;
+/* The built-in encoders' rows correlate at 0.45, so a sketch holds most of what a code knows. Where they correlate less
+ * than this, it holds less, down to that share for white bits. */
+static const float FULL_CORRELATION = 0.3f, WHITE_SHARE = 0.35f;
 static const float LEAST_COVER = 16; /* patches; with fewer in common, a comparison is undecided */
 
 static inline int word_of_sketch_column(int column) {
@@ -137,6 +140,21 @@ static ALWAYS_INLINE void believe(const iris_code *code, int plane, int band, ba
         keep_surest(beliefs[column], surest);
 }
 
+static ALWAYS_INLINE float share_in_sketch(const iris_code *code, int planes) {
+    int pairs = 1, differing = 0;
+    for (int plane = 0; plane < planes; plane++)
+        for (int i = 0; i < CODE_COLUMNS; i += sizeof(uint64_t) / sizeof(uint16_t)) {
+            uint64_t bits, mask;
+            memcpy(&bits, &code->planes[plane][i], sizeof bits);
+            memcpy(&mask, &code->mask[i], sizeof mask);
+            mask &= mask >> 1 & 0x7fff7fff7fff7fff; /* a row and the next, within each word */
+            pairs += __builtin_popcountll(mask);
+            differing += __builtin_popcountll((bits ^ bits >> 1) & mask);
+        }
+    const float correlation = 1 - 2 * (float)differing / (float)pairs;
+    return mix(WHITE_SHARE, 1, clamp(correlation / FULL_CORRELATION, 0, 1));
+}
+
 static inline void pick(pick_list *list, int bit) {
     list->picks[list->count++] = (uint16_t)(bit * PICK_SCALE);
 }
@@ -174,7 +192,8 @@ VECTORISED void make_query(const iris_code *code, int planes, float limit, sieve
         }
     }
     /* By chance, the score over n bits has a deviation of about sqrt(n) / 2. */
-    const float deviations = SCORE_PER_DEVIATION * (0.5f - limit) / DISTANCE_PER_DEVIATION + SCORE_OFFSET;
+    const float deviations =
+        share_in_sketch(code, planes) * (SCORE_PER_DEVIATION * (0.5f - limit) / DISTANCE_PER_DEVIATION + SCORE_OFFSET);
     const float bits_per_patch = (float)bits / (float)max_int(query->cover.count, 1);
     for (int step = 0; step < COUNT(query->least_score); step++) {
         const float patches = max_float((float)(step * COVER_STEP) + 0.25f * COVER_STEP, LEAST_COVER);
