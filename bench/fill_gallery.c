@@ -1,8 +1,9 @@
-/* fill-gallery GALLERY PEOPLE: enrols made-up people, each with two eyes, for bench/station.py. */
+/* fill-gallery GALLERY PEOPLE: enrols made-up people, each with two eyes, and the demo's two, for
+ * bench/station.py. */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "limbus/gallery.h"
+#include "capture/demo.h"
 #include "synth/codes.h"
 
 static limbus_status enrol(const limbus_engine *engine, limbus_gallery *gallery, long person) {
@@ -33,6 +34,7 @@ int main(int argc, char **argv) {
     bool failed = limbus_engine_open(NULL, &engine) || limbus_gallery_open(engine, argv[1], &settings, &gallery);
     for (long person = strtol(argv[2], NULL, 10); !failed && person > 0; person--)
         failed = enrol(engine, gallery, person);
+    failed = failed || demo_enrol(engine, gallery);
     if (failed)
         fprintf(stderr, "fill-gallery: %s\n", limbus_last_error());
     limbus_gallery_close(gallery);

@@ -6,7 +6,6 @@ import http.client
 import json
 import os
 import re
-import statistics
 import subprocess
 import threading
 import time
@@ -14,6 +13,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+GALLERY = "gallery.db"
+DEMO_CAST = 4
+EMPTY_PICTURE_BYTES = 7000  # the scene between two visitors is one grey, and makes a small JPEG
 
 # Each request sends the next probe. An answer counts as failed unless it is a match with a rendered person.
 WRK_SCRIPT = """
@@ -50,66 +53,65 @@ def limbus(*arguments: object) -> None:
 
 
 @contextmanager
-def serving(gallery: str, *options: str) -> Iterator[Station]:
-    command = ["limbus", "serve", "--gallery", gallery, "--port", "0", *options]
+def serving(*options: str) -> Iterator[Station]:
+    command = ["limbus", "serve", "--gallery", GALLERY, "--port", "0", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
             port = int(re.findall(r":(\d+)/", process.stdout.readline())[0])
-            yield Station(port, Path(f"{gallery}.token").read_text().strip())
+            yield Station(port, Path(f"{GALLERY}.token").read_text().strip())
         finally:
             process.terminate()
 
 
-def prepare_welcome(gallery: str, people: int) -> None:
+def prepare_films(people: int) -> None:
     for person in range(1, people + 1):
         for take in (1, 2):
             limbus("synth", "--video", f"walk-{person}-{take}.mp4", "--frames", 60, "--seed", person, "--take", take)
         limbus("capture", "--out", f"shots-{person}", f"walk-{person}-2.mp4")
-        limbus("enroll", "--gallery", gallery, "--name", f"Walker {person}", f"shots-{person}")
+        limbus("enroll", "--gallery", GALLERY, "--name", f"Walker {person}", f"shots-{person}")
 
 
-def prepare_load(gallery: str, people: int) -> None:
-    limbus("synth", "--out", "eyes", "--people", people)
+def prepare_probes(people: int) -> None:
+    limbus("synth", "--out", "eyes", "--seed", 100, "--people", people)
     images = sorted(Path("eyes/images").glob("*.png"))
     for number, image in enumerate(images[::2]):
-        limbus("enroll", "--gallery", gallery, "--name", f"Probe {number}", image)
+        limbus("enroll", "--gallery", GALLERY, "--name", f"Probe {number}", image)
     Path("probes.txt").write_text("".join(f"{image}\n" for image in images[1::2]))
 
 
-def time_welcomes(station: Station, visits: int) -> tuple[list[float], float]:
-    """Follows the screen as the kiosk does. Gives the seconds from the first frame that shows a person to the answer
-    that welcomes them, and the pictures that came each second."""
-    delays: list[float] = []
+def time_visits(station: Station, visits: int) -> None:
+    """Follows the screen as the kiosk does. A visit lasts from the first picture of a person to the outcome."""
     screen: Any = json.loads(station.get("/v1/screen?picture=true"))
-    frames, start, arrived, empty_size = set(), time.monotonic(), None, 0
-    while len(delays) < visits:
+    arrivals: dict[int, float] = {}  # of each frame
+    start, was_empty = None, False
+    while visits:
         before, screen = screen, json.loads(station.get(f"/v1/screen?picture=true&after={screen['serial']}"))
-        frames.add(screen["frame"])
-        size = len(screen.get("picture", ""))
-        if empty_size and size > 1.3 * empty_size:  # the empty scene between two plays makes a small JPEG
-            arrived, empty_size = time.monotonic(), 0
-        elif size < 0.7 * len(before.get("picture", "")):
-            assert arrived is None, "somebody was not welcomed"
-            empty_size = size
-        if arrived and screen["phase"] == "welcome" and screen["changes"] != before["changes"]:
-            delays.append(time.monotonic() - arrived)
-            arrived = None
-    return delays, len(frames) / (time.monotonic() - start)
+        now, empty = time.monotonic(), len(screen.get("picture", "")) < EMPTY_PICTURE_BYTES
+        arrivals.setdefault(screen["frame"], now)
+        if empty and start and not was_empty:
+            print("  no outcome")
+            visits, start = visits - 1, None
+        start, was_empty = now if was_empty and not empty else start, empty
+        if start and screen["phase"] in ("welcome", "refused") and screen["changes"] != before["changes"]:
+            print(f"  {screen['phase']} after {now - start:.3f} s  {screen.get('name', '')}")
+            visits, start = visits - 1, None
+    times = list(arrivals.values())[1:]
+    print(f"  preview: {(len(times) - 1) / (times[-1] - times[0]):.1f} frames a second")
 
 
-def welcome(gallery: str, options: argparse.Namespace) -> None:
-    for person in range(1, options.people + 1):
-        with serving(gallery, "--camera", f"walk-{person}-1.mp4") as station:
-            delays, rate = time_welcomes(station, options.visits)
-        print(f"person {person}: welcomed in {statistics.median(delays):.3f} s, at most {max(delays):.3f};", end=" ")
-        print(f"preview {rate:.1f} frames a second")
+def welcome(options: argparse.Namespace) -> None:
+    films = [f"walk-{person}-1.mp4" for person in range(1, options.people + 1)]
+    for camera in films if options.figure == "films" else ["demo"]:
+        with serving("--camera", camera) as station:
+            print(camera)
+            time_visits(station, DEMO_CAST if camera == "demo" else 1)
 
 
-def load(gallery: str, options: argparse.Namespace) -> None:
+def load(options: argparse.Namespace) -> None:
     pause = 1000 * options.clients / options.rate if options.rate else 0
     Path("identify.lua").write_text(WRK_SCRIPT % {"pause": pause})
-    with serving(gallery) as station:
+    with serving() as station:
         url, header = f"http://127.0.0.1:{station.port}/v1/identify", f"Authorization: Bearer {station.token}"
         command = f"wrk -t1 -c{options.clients} -d{options.seconds} --timeout 10 --latency -s identify.lua {url}"
         clients = threading.Thread(target=subprocess.run, args=([*command.split(), "-H", header],))
@@ -123,30 +125,28 @@ def load(gallery: str, options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figure", choices=["welcome", "load"])
+    parser.add_argument("figure", choices=["demo", "films", "load"])
     parser.add_argument("folder", type=Path, help="where galleries and films are kept between runs; best in /dev/shm")
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--eyes", type=int, help="made-up eyes to enrol (default 100,000; for load, 10,000)")
     parser.add_argument("--people", type=int, default=4, help="rendered people")
-    parser.add_argument("--visits", type=int, default=3, help="of each person")
     parser.add_argument("--clients", type=int, default=100)
     parser.add_argument("--seconds", type=int, default=10)
     parser.add_argument("--rate", type=float, default=0, help="requests a second, if not as many as it takes")
     options = parser.parse_args()
-    prepare, measure, usual_eyes = {
-        "welcome": (prepare_welcome, welcome, 100_000),
-        "load": (prepare_load, load, 10_000),
-    }[options.figure]
-    eyes = options.eyes or usual_eyes
+    eyes = options.eyes or (10_000 if options.figure == "load" else 100_000)
     os.environ["PATH"] = f"{options.build.resolve()}:{os.environ['PATH']}"
-    folder = options.folder.resolve() / f"{options.figure}-{eyes}-{options.people}"
+    folder = options.folder.resolve() / f"{eyes}-{options.people}"
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
     os.environ["LIMBUS_KEY_FILE"] = str(folder / "gallery.key")
-    if not Path("gallery.db").exists():
-        subprocess.run(["fill-gallery", "gallery.db", str(eyes // 2)], check=True)
-        prepare("gallery.db", options.people)
-    measure("gallery.db", options)
+    if not Path(GALLERY).exists():
+        subprocess.run(["fill-gallery", GALLERY, str(eyes // 2)], check=True)
+    if options.figure == "films" and not Path(f"shots-{options.people}").exists():
+        prepare_films(options.people)
+    if options.figure == "load" and not Path("probes.txt").exists():
+        prepare_probes(options.people)
+    (load if options.figure == "load" else welcome)(options)
 
 
 if __name__ == "__main__":

@@ -18,4 +18,4 @@ add_executable(limbus-station ${STATION_COMMANDS})
 target_link_libraries(limbus-station server)
 
 add_executable(fill-gallery EXCLUDE_FROM_ALL bench/fill_gallery.c)
-target_link_libraries(fill-gallery synth)
+target_link_libraries(fill-gallery video)

@@ -66,6 +66,7 @@ TEST(eyes_wake_it_and_one_who_stays_is_welcomed_once) {
     assert_int_equal(show_for(&ann, FRAME_SECONDS), PHASE_WELCOME);
     assert_string_equal(k.view.person.name, "Ann");
     const int changes = k.view.changes;
+    now += 2; /* as after a slow search */
     assert_int_equal(show_for(&ann, 8), PHASE_ASLEEP);
     assert_int_equal(k.view.changes, changes + 1);
     assert_string_equal(k.view.person.name, "");

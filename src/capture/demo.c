@@ -7,7 +7,7 @@
 #include "image/image.h"
 #include "synth/film.h"
 
-enum { WIDTH = 1440, HEIGHT = 640, WALK_FRAMES = 36 };
+enum { WIDTH = 1440, HEIGHT = 640, WALK_FRAMES = 30 };
 enum { SWAY = 2 }; /* who has reached the focus stays within this many frames of it */
 enum { EMPTY_FRAMES = 100, STAY_FRAMES = 80 };
 enum { SHOWN_TAKE = 1, ENROLLED_TAKE = 2 };

@@ -222,7 +222,7 @@ static limbus_status keep_watch(kiosk *k, const limbus_image *frame, double seco
     limbus_eyes eyes;
     TRY(limbus_find_eyes(k->workspace, frame, &eyes));
     k->unlit_grey = mean_grey(frame);
-    k->person_left |= seconds - k->eyes_seen > ABSENCE_SECONDS;
+    k->person_left |= !eyes.count && seconds - k->eyes_seen > ABSENCE_SECONDS;
     k->eyes_seen = eyes.count ? seconds : k->eyes_seen;
     const kiosk_phase phase = k->view.phase;
     const double shown = seconds - k->phase_since;

@@ -30,9 +30,15 @@ void keep_pace(double *due) {
         *due -= early;
 }
 
-static limbus_status connect_to(camera *c) {
+/* A missing file must not be taken for a pipeline, whose error would only puzzle. */
+static bool names_file(const char *name) {
     struct stat about;
-    c->is_file |= stat(c->name, &about) == 0 && S_ISREG(about.st_mode);
+    if (stat(name, &about) == 0)
+        return S_ISREG(about.st_mode);
+    return strchr(name, '.') && !strpbrk(name, "!=") && strncmp(name, "/dev/", strlen("/dev/")) != 0;
+}
+
+static limbus_status connect_to(camera *c) {
     c->last_seconds = 0;
     return c->is_file ? video_open_file(c->name, &c->video) : video_open_camera(c->name, &c->video);
 }
@@ -90,6 +96,6 @@ static void close_camera(frame_source *source) {
 frame_source *camera_source(const char *name) {
     camera *c = malloc(sizeof *c);
     if (c)
-        *c = (camera){.base = {read_camera, close_camera}, .name = name};
+        *c = (camera){.base = {read_camera, close_camera}, .name = name, .is_file = names_file(name)};
     return (frame_source *)c;
 }

@@ -76,9 +76,11 @@ def test_an_enrolment_outlasts_the_camera_dropping_out(serve, camera, face):
     assert s.events("recovered")[-1]["part"] == "camera"
 
 
-def test_a_video_file_plays_again_and_again(serve, face, tmp_path):
-    film = ["--video", "walk.mp4", "--frames", "12", "--width", "1280", "--height", "320"]
-    subprocess.run([LIMBUS, "synth", *film], cwd=tmp_path, check=True, capture_output=True)
+def test_a_video_file_plays_once_it_is_there_and_then_again(serve, tmp_path):
     s = serve("--camera", "walk.mp4")
+    until(lambda: "not found" in s.ok("GET", "/v1/events")["faults"].get("camera", ""))
+    film = ["--video", "new.mp4", "--frames", "12", "--width", "1280", "--height", "320"]
+    subprocess.run([LIMBUS, "synth", *film], cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "new.mp4").rename(tmp_path / "walk.mp4")
     until(lambda: s.metric("frames_filmed_total") > 12 + 60 + 1)
-    assert "ended" not in s.log.read_text()
+    assert s.ok("GET", "/v1/health")["status"] == "ok"

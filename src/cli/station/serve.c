@@ -37,7 +37,8 @@ typedef struct {
 static const struct argp_option OPTIONS[] = {
     {0, 0, 0, 0, "The station:", 1},
     {"demo", KEY_DEMO, 0, 0, "Need no hardware: rendered people, and a gallery that ends with the program", 0},
-    {"camera", 'c', "SOURCE", 0, "pi, jetson, a device such as /dev/video0, a video file, or a GStreamer pipeline", 0},
+    {"camera", 'c', "SOURCE", 0,
+     "pi, jetson, a device such as /dev/video0, a GStreamer pipeline, a video file, or demo", 0},
     LEAST_RADIUS_OPTION,
     {"most-radius", KEY_MOST_RADIUS, "PX", 0, "The iris radius at the near end of the range (default 1.6 x the least)",
      0},
@@ -181,14 +182,24 @@ static limbus_status open_gallery(arguments *a, const limbus_engine *engine, lim
     return a->demo ? demo_enrol(engine, *gallery) : LIMBUS_OK;
 }
 
-/* Only tokens that end with the program are printed: this text may land in a log. */
-static void print_addresses(const arguments *a, const char *url) {
-    const bool show = a->demo && !a->token_file;
+/* Only a token that ends with the program is printed: this text may land in a log. */
+static json_t *link_to(const arguments *a, const char *url, const char *page, const secret *token) {
+    const bool show = token && a->demo && !a->token_file;
+    return json_sprintf("%s%s%s%s", url, page, show ? "#" : "", show ? token->text : "");
+}
+
+static void print_links(const arguments *a, const char *url) {
     const guard_settings *g = &a->serve.guard;
-    if (a->serve.station.source)
-        printf("Kiosk:     %s/%s%s\n", url, show ? "#" : "", show ? g->kiosk_token.text : "");
-    printf("Attendant: %s/attendant%s%s\n", url, show ? "#" : "", show ? g->token.text : "");
-    printf("API:       %s/v1/openapi.json\n", url);
+    json_t *kiosk_link = a->serve.station.source ? link_to(a, url, "/", &g->kiosk_token) : NULL;
+    json_t *attendant = link_to(a, url, "/attendant", &g->token), *api = link_to(a, url, "/v1/openapi.json", NULL);
+    json_t *links = or_exit(json_pack("{s:o*, s:o, s:o}", "kiosk", kiosk_link, "attendant", attendant, "api", api));
+    if (a->in.json)
+        print_json(json_incref(links));
+    if (!a->in.json && kiosk_link)
+        printf("Kiosk:     %s\n", json_string_value(kiosk_link));
+    if (!a->in.json)
+        printf("Attendant: %s\nAPI:       %s\n", json_string_value(attendant), json_string_value(api));
+    json_decref(links);
     fflush(stdout);
 }
 
@@ -197,7 +208,7 @@ static limbus_status serve(arguments *a, listener *l, const limbus_engine *engin
     TRY(server_open(engine, gallery, &a->serve, s));
     TRY(listener_start(l, *s));
     catch_interruptions();
-    print_addresses(a, listener_url(l));
+    print_links(a, listener_url(l));
     for (; !interrupted(); usleep(200 * 1000))
         server_check(*s);
     server_interrupt(*s);
@@ -224,7 +235,8 @@ int command_serve(int argc, char **argv) {
     a.serve.engine = a.in.settings;
     a.serve.threads = omp_get_max_threads();
     a.serve.guard.tls = a.listen.key != NULL;
-    frame_source *source = a.camera ? or_exit(camera_source(a.camera)) : a.demo ? or_exit(demo_source()) : NULL;
+    const bool rendered = a.camera ? strcmp(a.camera, "demo") == 0 : a.demo;
+    frame_source *source = rendered ? or_exit(demo_source()) : a.camera ? or_exit(camera_source(a.camera)) : NULL;
     a.serve.station.source = source;
     signal(SIGPIPE, SIG_IGN);
 
