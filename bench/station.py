@@ -113,7 +113,7 @@ def load(options: argparse.Namespace) -> None:
     Path("identify.lua").write_text(WRK_SCRIPT % {"pause": pause})
     with serving() as station:
         url, header = f"http://127.0.0.1:{station.port}/v1/identify", f"Authorization: Bearer {station.token}"
-        command = f"wrk -t1 -c{options.clients} -d{options.seconds} --timeout 10 --latency -s identify.lua {url}"
+        command = f"wrk -t1 -c{options.clients} -d{options.seconds} --timeout 30 --latency -s identify.lua {url}"
         clients = threading.Thread(target=subprocess.run, args=([*command.split(), "-H", header],))
         clients.start()
         memory = []

@@ -176,16 +176,16 @@ class Leds:
 
 
 class DoorController(http.server.ThreadingHTTPServer):
-    """Takes webhooks, and answers each with the next of `statuses`, the last for ever."""
+    """Takes webhooks, and answers each with `status`."""
 
-    def __init__(self, *statuses):
-        self.received, statuses = queue.Queue(), list(statuses)
+    def __init__(self, status):
+        self.received, self.status = queue.Queue(), status
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 self.server.received.put((self.headers["Limbus-Signature"], body))
-                self.send_response(statuses.pop(0) if len(statuses) > 1 else statuses[0])
+                self.send_response(self.server.status)
                 self.end_headers()
 
         super().__init__(("127.0.0.1", 0), Handler)

@@ -11,7 +11,7 @@ from rig import LIMBUS, PATIENCE, DoorController, Leds, form, until
 
 
 def test_the_door_opens_for_a_welcome_alone(serve, camera, face, tmp_path):
-    leds, controller = Leds(tmp_path / "leds"), DoorController(500, 204)
+    leds, controller = Leds(tmp_path / "leds"), DoorController(204)
     s = serve(*camera.options, *leds.options, *controller.options, "--door", "2.5")
     s.ok("POST", "/v1/enroll", face(1, 2), name="Ann")
     assert s.ok("POST", "/v1/identify", face(1))["decision"] == "match"
@@ -32,18 +32,18 @@ def test_the_door_opens_for_a_welcome_alone(serve, camera, face, tmp_path):
     s.ok("POST", "/v1/touch")
     assert s.until_phase("welcome")["name"] == "Ann"
     assert (leds.read("nir"), leds.read("door"), leds.read("door", "duration")) == ("0", "1", "2500")
-    (_, refused), (header, body) = (controller.received.get(timeout=PATIENCE) for _ in range(2))
+    header, body = controller.received.get(timeout=PATIENCE)
     fields = dict(field.split("=") for field in header.split(","))
     signed = fields["t"].encode() + b"." + body
     assert fields["v1"] == hmac.new(s.secret(".webhook").encode(), signed, hashlib.sha256).hexdigest()
-    assert body == refused and [json.loads(body)] == s.events("welcome")
+    assert [json.loads(body)] == s.events("welcome")
     until(lambda: [entry["kind"] for entry in s.ok("GET", "/v1/audit")["events"]].count("identify") == 2)
     assert "Ann" not in s.log.read_text()
 
 
 def test_faults_are_reported_and_pass(serve, camera, face, tmp_path):
-    leds = Leds(tmp_path / "leds")
-    s = serve(*camera.options, *leds.options, *DoorController(500).options)
+    leds, controller = Leds(tmp_path / "leds"), DoorController(500)
+    s = serve(*camera.options, *leds.options, *controller.options)
     s.ok("POST", "/v1/enroll", face(1, 2), name="Ann")
     leds.remove("nir")
     until(lambda: s.ok("GET", "/v1/health")["faults"] == ["nir_led"])
@@ -52,6 +52,15 @@ def test_faults_are_reported_and_pass(serve, camera, face, tmp_path):
     s.until_phase("welcome")
     leds.fit("nir")
     until(lambda: s.ok("GET", "/v1/health")["faults"] == ["webhook"])
+
+    def one_was_sent_twice():
+        s.ok("POST", "/v1/touch")
+        bodies = [body for _, body in list(controller.received.queue)]
+        return len(set(bodies)) < len(bodies)
+
+    until(one_was_sent_twice)
+    controller.status = 204
+    until(lambda: s.ok("POST", "/v1/touch") == {} and s.ok("GET", "/v1/health")["status"] == "ok")
 
 
 def test_an_enrolment_outlasts_the_camera_dropping_out(serve, camera, face):

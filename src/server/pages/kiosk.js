@@ -109,4 +109,8 @@ addEventListener("pointerdown", touch);
 addEventListener("keydown", (event) => (event.key === " " || event.key === "Enter") && touch());
 addEventListener("contextmenu", (event) => event.preventDefault());
 addEventListener("hashchange", () => location.reload());
-follow();
+// Nobody is there to reload a kiosk, and it must never freeze on a welcome.
+follow().catch((error) => {
+  reportError(error);
+  setTimeout(() => location.reload(), RETRY_MS);
+});
