@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "iris/networks.h"
 #include "lab/architectures.h"
+#include "lab/crops.h"
 #include "lab/faces.h"
 #include "lab/map_loss.h"
 #include "lab/safetensors.h"
@@ -31,8 +32,9 @@ static void put_tensor(json_t *header, const char *layer, const char *part, json
         size *= json_integer_value(json_array_get(shape, i));
     char name[128];
     snprintf(name, sizeof name, "features.%s.%s", layer, part);
-    json_object_set_new(header, name, json_pack("{s:s, s:o, s:[i, I]}", "dtype", "F16", "shape", shape, "data_offsets",
-                                                2 * start, 2 * start + size));
+    json_object_set_new(
+        header, name,
+        json_pack("{s:s, s:o, s:[i, I]}", "dtype", "F16", "shape", shape, "data_offsets", 2 * start, 2 * start + size));
 }
 
 static void put_layer(json_t *header, const char *scope, const char *number, int inputs, int channels, int side) {
@@ -45,7 +47,8 @@ static void put_layer(json_t *header, const char *scope, const char *number, int
         put_tensor(header, name, PARTS[part], json_pack("[i]", side == 7 ? channels : inputs), 100 * part);
 }
 
-/* torchvision's names and shapes. The tensors overlap in one run of halves that counts from 0 to 1023, over and over. */
+/* torchvision's names and shapes. The tensors overlap in one run of halves that counts from 0 to 1023, over and over.
+ */
 static void write_densenet121(const char *path, const char *left_out) {
     enum { HALVES = 1024 * 512 };
     json_t *header = json_object();
@@ -162,6 +165,33 @@ TEST(a_whole_view_finder_is_taught_both_eyes_as_one_class) {
     free(s.inputs), free(s.labels);
 }
 
+TEST(a_crop_is_a_part_of_the_whole_sample_for_the_same_weights) {
+    enum { SIDE = 32 };
+    nn_graph graph = built(NETWORK_UNET_XXS, TASK_SEGMENTER), part;
+    const nn_shape in = graph.nodes[0].shape, out = nn_output_shape(&graph);
+    objective whole, cropped;
+    cropper memory;
+    assert_ok(view_objective(&RENDERED, out, &whole));
+    assert_ok(crop_objective(whole, &graph, SIDE, &memory, &part, &cropped));
+    assert_memory_equal(part.weights, graph.weights, graph.weight_count * sizeof(float));
+    const shard all = drawn(whole, in, out, 1), some = drawn(cropped, part.nodes[0].shape, nn_output_shape(&part), 1);
+    int places = 0;
+    for (int at = 0; at <= (in.height - SIDE + 1) * in.width - SIDE; at++) {
+        bool same = true;
+        for (int y = 0; y < SIDE && same; y++)
+            for (int x = 0; x < SIDE; x++)
+                same &= some.inputs[y * SIDE + x] == all.inputs[at + y * in.width + x] &&
+                        some.labels[2 * (y * SIDE + x) + 1] == all.labels[2 * (at + y * in.width + x) + 1];
+        places += same;
+    }
+    assert_int_equal(places, 1);
+    assert_true(some.labels[2 * SIDE * SIDE + 1] == 1);
+    nn_graph_free(&part);
+    assert_int_equal(crop_objective(whole, &graph, 36, &memory, &part, &cropped), LIMBUS_BAD_ARGUMENT);
+    free(all.inputs), free(all.labels), free(some.inputs), free(some.labels);
+    nn_graph_free(&graph), nn_graph_free(&part);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_networks_have_the_published_sizes),
@@ -169,6 +199,7 @@ int main(void) {
         cmocka_unit_test(a_damaged_safetensors_file_names_its_fault),
         cmocka_unit_test(the_four_classes_lie_on_what_they_name),
         cmocka_unit_test(a_whole_view_finder_is_taught_both_eyes_as_one_class),
+        cmocka_unit_test(a_crop_is_a_part_of_the_whole_sample_for_the_same_weights),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

@@ -116,6 +116,20 @@ TEST(a_folder_fine_tunes_a_model_that_then_segments) {
     assert_int_equal(shell("limbus segment --model tuned.onnx eyes/images/001_L_01.png"), 0);
 }
 
+/* Where every other band of rows is a negative, the built-in locator sees no iris. */
+TEST(images_that_the_locator_misses_get_one_of_their_own) {
+    limbus_image image;
+    assert_ok(limbus_image_read("eyes/images/001_L_01.png", &image));
+    for (int at = 0; at < image.height * image.stride; at++)
+        image.pixels[at] = (uint8_t)(at / image.stride % 12 < 6 ? image.pixels[at] : 255 - image.pixels[at]);
+    assert_int_equal(shell("mkdir odd && cp eyes/masks/001_L_01.png odd/a_mask.png"), 0);
+    assert_ok(image_write_png(&image, "odd/a.png"));
+    limbus_image_free(&image);
+    assert_int_equal(shell("limbus train odd --samples 16 --out odd.onnx && test -s odd.onnx.locator"), 0);
+    assert_contains(output, "miss 100%");
+    assert_int_equal(shell("limbus train bare --samples 16 --out odd.onnx && test ! -e odd.onnx.locator"), 0);
+}
+
 TEST(a_papers_network_learns_from_scratch) {
     assert_int_equal(
         shell("limbus train eyes/manifest.csv --network unet-xxs --samples 96 --batch 8 --rate 0.02 --out xxs.onnx"),
@@ -175,6 +189,7 @@ int main(void) {
         cmocka_unit_test(validation_is_on_people_that_training_never_sees),
         cmocka_unit_test(training_never_opens_the_test_split),
         cmocka_unit_test(a_folder_fine_tunes_a_model_that_then_segments),
+        cmocka_unit_test(images_that_the_locator_misses_get_one_of_their_own),
         cmocka_unit_test(a_papers_network_learns_from_scratch),
         cmocka_unit_test(ica_needs_no_labels),
         cmocka_unit_test(a_mistake_is_named_before_any_training),

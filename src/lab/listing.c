@@ -48,8 +48,7 @@ limbus_status listing_read(const char *path, const char *masks, manifest *m) {
     if (!masks && access(inside, F_OK) == 0)
         return manifest_read(inside, m);
     collection c;
-    snprintf(inside, sizeof inside, "%s/masks", path);
-    limbus_status status = collection_from_folder(path, masks || access(inside, F_OK) ? masks : inside, &c);
+    limbus_status status = collection_from_any_folder(path, masks, &c);
     if (!status)
         status = manifest_of(&c, m);
     collection_free(&c);
