@@ -87,22 +87,6 @@ def discard(limbus: Limbus, data: Path) -> None:
             print(f"  discard {share:4.0%}, below score {least:.0f}: FNMR {100 * failed[kept].mean():.2f}%")
 
 
-def discs(limbus: Limbus, data: Path) -> None:
-    """IoU of discs of radius 0.2 d about the found eyes with those about the labelled pupils."""
-    rows = read_manifest(data / "faces" / "manifest.csv", "test")
-    y, x = np.mgrid[:1350, :1350]
-    overlaps = []
-    for row, result in zip(rows, limbus.results("eyes", *(row["image"] for row in rows)), strict=True):
-        truth = [complex(float(row[f"{side}_x"]), float(row[f"{side}_y"])) for side in ("right", "left")]
-        found = [complex(eye["x"], eye["y"]) for eye in result["eyes"]]
-        a, b = (
-            np.any([abs(x + 1j * y - eye) < 0.2 * abs(eyes[0] - eyes[-1]) for eye in eyes or [0j]], axis=0)
-            for eyes in (truth, found)
-        )
-        overlaps.append((a & b).sum() / (a | b).sum())
-    print(f"disc IoU {np.mean(overlaps):.4f}")
-
-
 def framing(limbus: Limbus, data: Path) -> None:
     """The real faces tilted, cut and resized: how often exactly the eyes in view are found, with their sides."""
     cases = {  # degrees; the distance between the pupils in pixels; the frame; where their middle is across it
@@ -150,7 +134,7 @@ def videos(limbus: Limbus, data: Path) -> None:
 
 
 def main() -> None:
-    experiments = {f.__name__: f for f in (surgery, dilation, threshold, discard, discs, framing, videos)}
+    experiments = {f.__name__: f for f in (surgery, dilation, threshold, discard, framing, videos)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", choices=experiments)
     parser.add_argument("data", type=Path, help="the folder of data sets, each with a manifest.csv")

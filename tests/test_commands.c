@@ -107,6 +107,14 @@ TEST(an_exported_model_gives_the_same_result) {
     assert_true(json_integer_value(field(0, "weights", NULL)) > 0);
 }
 
+TEST(the_classic_code_has_its_own_threshold) {
+    assert_int_equal(limbus("compare --json --classic --circles hough " A1 " " A2), 0);
+    assert_true(json_real_value(field(0, "threshold", NULL)) < 0.35);
+    assert_int_equal(limbus("compare --classic " A1 " " B1), 1);
+    assert_int_equal(limbus("compare --classic --encoder encoder " A1 " " A2 " 2>&1"), 2);
+    assert_contains(output, "bank of filters");
+}
+
 TEST(what_synth_writes_can_be_trained_on_and_the_models_used) {
     static const char *const TASKS[][2] = {{"finder", "--finder"},
                                            {"segmenter", "--model"},
@@ -194,6 +202,9 @@ TEST(eval_studies_resolution) {
     assert_near(figure_in(step, "radius_px"), sqrt(60 * 18), 2);
     assert_near(figure_in(json_object_get(step, "figures"), "median_radius_px"), figure_in(step, "radius_px"), 1);
     assert_int_equal(system("grep -q Resolution small/report.html && ! grep -q '<img' small/report.html"), 0);
+    assert_int_equal(system("cp eyes/few.csv eyes/images.csv"), 0);
+    assert_int_equal(limbus("eval -o eyes eyes/images.csv 2>&1"), 2);
+    assert_int_equal(system("cmp -s eyes/few.csv eyes/images.csv && ! ls eyes/*.part 2>/dev/null"), 0);
 }
 
 TEST(quality_gives_metrics_or_advice) {
@@ -267,6 +278,7 @@ int main(void) {
         cmocka_unit_test(compare_all_gives_each_pair_once_as_safe_csv),
         cmocka_unit_test(segment_goes_on_past_bad_inputs_and_keeps_masks_apart),
         cmocka_unit_test(an_exported_model_gives_the_same_result),
+        cmocka_unit_test(the_classic_code_has_its_own_threshold),
         cmocka_unit_test(what_synth_writes_can_be_trained_on_and_the_models_used),
         cmocka_unit_test(training_goes_on_from_a_model_of_the_right_shape),
         cmocka_unit_test(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest),

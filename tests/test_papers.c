@@ -182,6 +182,12 @@ TEST(the_classic_code_tells_eyes_apart) {
     assert_int_equal(classic_compare(&first, &other, CLASSIC_THRESHOLD).decision, LIMBUS_NO_MATCH);
 }
 
+/* A quarter of them are 1. */
+static uint64_t sparse_bits(rng *random) {
+    const uint64_t half = random_bits(random);
+    return half & random_bits(random);
+}
+
 TEST(the_classic_distance_is_the_least_masked_hamming_distance) {
     static classic_code a = {.plane_count = 7}, b = {.plane_count = 7};
     rng random = random_stream(3, 0);
@@ -189,11 +195,11 @@ TEST(the_classic_distance_is_the_least_masked_hamming_distance) {
         double differing = 0, compared = 0;
         for (int column = 0; column < SHEET_COLUMNS; column++) {
             const int moved = (column + shift + SHEET_COLUMNS) % SHEET_COLUMNS;
-            a.mask[column] = random_bits(&random) | random_bits(&random);
-            b.mask[moved] = random_bits(&random) | random_bits(&random);
+            a.mask[column] = ~sparse_bits(&random);
+            b.mask[moved] = ~sparse_bits(&random);
             const uint64_t both = a.mask[column] & b.mask[moved] & 0x00ffffffffffff00u;
             for (int p = 0; p < a.plane_count; p++) {
-                const uint64_t flips = random_bits(&random) & random_bits(&random); /* a quarter */
+                const uint64_t flips = sparse_bits(&random);
                 a.planes[p][column] = random_bits(&random);
                 b.planes[p][moved] = a.planes[p][column] ^ flips;
                 differing += __builtin_popcountll(flips & both);

@@ -59,6 +59,7 @@ limbus_status classic_encode(limbus_workspace *workspace, const limbus_image *im
         wrap_sheet_row(input);
     }
     memset(code, 0, sizeof *code);
+    code->side = segmentation->eye.side;
     code->plane_count = filters->output.channels;
     take_signs(nn_plan_run(filters, workspace->arena), s, code);
 

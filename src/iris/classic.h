@@ -13,6 +13,7 @@ typedef struct {
     uint64_t planes[CODE_PLANES][SHEET_COLUMNS];
     uint64_t mask[SHEET_COLUMNS]; /* 1 is usable */
     int plane_count;
+    limbus_side side;
     limbus_status flaw; /* LIMBUS_OK, or why the code must not decide a comparison */
 } classic_code;
 

@@ -22,12 +22,11 @@ void matcher_close(matcher *m) {
 limbus_status specimen_make(const matcher *m, limbus_workspace *workspace, const limbus_image *image,
                             const limbus_irises *found, specimen *s) {
     *s = (specimen){0};
-    if (m->classic) {
-        s->classic = malloc(sizeof *s->classic);
-        TRY(s->classic ? classic_encode(workspace, image, found->irises, s->classic) : FAIL_PLAIN(LIMBUS_NO_MEMORY));
-    }
-    for (int i = 0; !m->classic && i < found->count; i++)
-        TRY(limbus_encode(workspace, image, &found->irises[i], &s->sample.eyes[i]));
+    if (m->classic && !(s->classic = malloc(found->count * sizeof *s->classic)))
+        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    for (int i = 0; i < found->count; i++)
+        TRY(m->classic ? classic_encode(workspace, image, &found->irises[i], &s->classic[i])
+                       : limbus_encode(workspace, image, &found->irises[i], &s->sample.eyes[i]));
     s->sample.count = found->count;
     return LIMBUS_OK;
 }
@@ -38,11 +37,27 @@ void specimen_free(specimen *s) {
     s->sample.count = 0;
 }
 
+static limbus_status check_eye(const specimen *s, int eye) {
+    if (!s->classic)
+        return limbus_template_check(&s->sample.eyes[eye]);
+    return s->classic[eye].flaw ? FAIL_PLAIN(s->classic[eye].flaw) : LIMBUS_OK;
+}
+
 limbus_status specimen_check(const specimen *s) {
-    if (s->classic)
-        return s->classic->flaw ? FAIL_PLAIN(s->classic->flaw) : LIMBUS_OK;
-    const limbus_status flaw = limbus_template_check(&s->sample.eyes[0]);
-    return flaw && s->sample.count == 2 ? limbus_template_check(&s->sample.eyes[1]) : flaw;
+    const limbus_status flaw = check_eye(s, 0);
+    return flaw && s->sample.count == 2 ? check_eye(s, 1) : flaw;
+}
+
+/* The nearest pair of eyes that can decide. Two faces are compared side by side. */
+static limbus_comparison compare_classic(const specimen *a, const specimen *b, float threshold) {
+    limbus_comparison best = {.reason = LIMBUS_NO_IRIS, .distance = 1};
+    for (const classic_code *first = a->classic; first < a->classic + a->sample.count; first++)
+        for (const classic_code *second = b->classic; second < b->classic + b->sample.count; second++)
+            if (a->sample.count == 1 || b->sample.count == 1 || first->side == second->side) {
+                const limbus_comparison c = classic_compare(first, second, threshold);
+                best = (!c.reason != !best.reason ? !c.reason : c.distance < best.distance) ? c : best;
+            }
+    return best;
 }
 
 bool compare_specimens(const matcher *m, const specimen *a, const specimen *b, limbus_comparison *comparison) {
@@ -51,6 +66,6 @@ bool compare_specimens(const matcher *m, const specimen *a, const specimen *b, l
         return false;
     if (!m->classic)
         return limbus_compare_samples(m->engine, &a->sample, &b->sample, comparison) == LIMBUS_OK;
-    *comparison = classic_compare(a->classic, b->classic, m->threshold);
+    *comparison = compare_classic(a, b, m->threshold);
     return true;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     limbus_sample sample;  /* its count is 0 if there was no iris */
-    classic_code *classic; /* in place of the templates: the better eye's */
+    classic_code *classic; /* as many, in place of the templates */
 } specimen;
 
 /* An engine, and the way to compare. */

@@ -130,12 +130,21 @@ typedef struct {
     char path[PATH_MAX], draft[PATH_MAX + 8];
 } output;
 
-static limbus_status open_outputs(const char *folder, output outputs[OUTPUTS]) {
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static limbus_status open_outputs(const char *folder, const char *input, output outputs[OUTPUTS]) {
     umask(S_IRWXG | S_IRWXO); /* the report shows eyes, and the scores tell who is who */
     TRY(make_folder(folder));
     for (int i = 0; i < OUTPUTS; i++) {
         output *o = &outputs[i];
         snprintf(o->path, sizeof o->path, "%s/%s", folder, OUTPUT_NAMES[i]);
+        if (is_same_file(o->path, input))
+            return FAIL(LIMBUS_BAD_ARGUMENT, "%s is the manifest, and would be overwritten; choose another --out",
+                        o->path);
         snprintf(o->draft, sizeof o->draft, "%s.part", o->path);
         o->file = fopen(o->draft, "we");
         if (!o->file)
@@ -207,7 +216,7 @@ int command_eval(int argc, char **argv) {
     if (!status)
         status = open_systems(&j);
     if (!status)
-        status = open_outputs(j.out, outputs);
+        status = open_outputs(j.out, j.manifest, outputs);
     if (!status)
         evaluate_all(&j, &data, outputs);
     status = close_outputs(outputs, status);
