@@ -134,7 +134,7 @@ VECTORISED pixel_box resample(resampler *memory, const limbus_image *image, wind
         copy_pixels(image, view, box, grey);
         return box;
     }
-    column_taps taps;
+    column_taps taps = {0};
     weigh_columns(memory, image->width, view, box, &taps);
     for (int y = box.y0; y < box.y1; y++) {
         average_rows(memory, image, span_along(view.top, y, view.scale, image->height), taps.first, taps.end);

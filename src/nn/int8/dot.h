@@ -47,10 +47,11 @@ static ALWAYS_INLINE ints add_dots(ints sums, ints a, ints b, const uint32_t *we
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(b), "v"(for_b));
     return sums;
 #elif defined(__AVX2__)
-    const __m256i halves = _mm256_add_epi16(_mm256_maddubs_epi16((__m256i)a, (__m256i)for_a),
-                                            _mm256_maddubs_epi16((__m256i)b, (__m256i)for_b));
-    sums += (ints)_mm256_madd_epi16(halves, _mm256_set1_epi16(1));
-    __asm__("" : "+x"(sums)); /* or GCC puts the additions off, and runs out of registers */
+    static const int16_t ONES[16] __attribute__((aligned(32))) = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    ints of_a, of_b;
+    __asm__("vpmaddubsw %4, %3, %1\n vpmaddubsw %6, %5, %2\n vpaddw %2, %1, %1\n vpmaddwd %7, %1, %1\n vpaddd %1, %0, %0"
+            : "+x"(sums), "=&x"(of_a), "=x"(of_b)
+            : "x"(a), "x"(for_a), "x"(b), "x"(for_b), "m"(ONES));
     return sums;
 #elif defined(__x86_64__)
     const ints cells[] = {a, b}, factors[] = {for_a, for_b};
