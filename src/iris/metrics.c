@@ -1,8 +1,7 @@
 #include "iris/metrics.h"
 
-#include <stdlib.h>
-
 #include "base/cpu.h"
+#include "image/sample.h"
 #include "iris/find.h"
 #include "iris/segment.h"
 
@@ -57,10 +56,17 @@ static bool sclera_shows(const limbus_segmentation *s, float x, float y) {
            map_at(s, s->maps.usable, iris.x + copysignf(iris.r * sqrtf(0.75f - down * down), x - iris.x), y) > 0;
 }
 
-static void survey_point(const limbus_image *image, const limbus_segmentation *s, int column, int row, survey *out) {
+/* What is known of the points of one row of the survey. */
+typedef struct {
+    float from_pupil[MOST_SAMPLES], from_iris[MOST_SAMPLES], between_lids[MOST_SAMPLES], usable[MOST_SAMPLES];
+    bool sclera_shows[2]; /* to the west and to the east */
+} survey_row;
+
+static ALWAYS_INLINE void survey_point(const limbus_image *image, const limbus_segmentation *s, const survey_row *known,
+                                       int i, int column, int row, survey *out) {
     const limbus_circle pupil = s->pupil.circle, iris = s->iris.circle;
     const float x = (float)column, y = (float)row, middle = (pupil.r + iris.r) / 2;
-    const float from_pupil = length(x - pupil.x, y - pupil.y), from_iris = length(x - iris.x, y - iris.y);
+    const float from_pupil = known->from_pupil[i], from_iris = known->from_iris[i];
     const bool in_ring = from_pupil > pupil.r && from_iris < iris.r;
     out->ring += in_ring;
     if (column < 0 || row < 0 || column >= image->width || row >= image->height || from_iris > 1.2f * iris.r)
@@ -69,18 +75,40 @@ static void survey_point(const limbus_image *image, const limbus_segmentation *s
     if (from_pupil < 0.8f * pupil.r) {
         out->zones[PUPIL][grey]++;
     } else if (from_iris > 1.1f * iris.r) {
-        const bool shows = sclera_shows(s, x, y);
+        const bool shows = known->sclera_shows[x >= iris.x];
         out->zones[SCLERA][grey] += shows;
         out->zones[x < iris.x ? SCLERA_WEST : SCLERA_EAST][grey] += shows;
-    } else if (map_at(s, s->maps.between_lids, x, y) > 0) {
+    } else if (known->between_lids[i] > 0) {
         out->least = (limbus_point){min_float(out->least.x, x), min_float(out->least.y, y)};
         out->most = (limbus_point){max_float(out->most.x, x), max_float(out->most.y, y)};
-        if (in_ring && map_at(s, s->maps.usable, x, y) > 0) {
+        if (in_ring && known->usable[i] > 0) {
             out->usable++;
             out->zones[WHOLE_IRIS][grey]++;
             if (from_pupil > 1.1f * pupil.r && from_iris < 0.9f * iris.r)
                 out->zones[from_pupil < middle ? INNER_IRIS : OUTER_IRIS][grey]++;
         }
+    }
+}
+
+/* The step keeps a row under 200 points. */
+VECTORISED static void survey_eye(const limbus_image *image, const limbus_segmentation *s, int step, survey *out) {
+    const limbus_circle pupil = s->pupil.circle, iris = s->iris.circle;
+    const int reach = (int)(1.2f * iris.r), count = 2 * reach / step + 1, left = (int)iris.x - reach;
+    for (int row = (int)iris.y - reach; row <= (int)iris.y + reach; row += step) {
+        float x[MOST_SAMPLES], y[MOST_SAMPLES];
+        survey_row known;
+        for (int i = 0; i < count; i++) {
+            x[i] = (float)(left + i * step);
+            y[i] = (float)row;
+            known.from_pupil[i] = length(x[i] - pupil.x, y[i] - pupil.y);
+            known.from_iris[i] = length(x[i] - iris.x, y[i] - iris.y);
+        }
+        map_at_points(s, s->maps.between_lids, x, y, count, known.between_lids);
+        sample_bytes(s->maps.usable, SEGMENTER_SIDE, x, y, count, known.usable);
+        for (int east = 0; east < 2; east++)
+            known.sclera_shows[east] = sclera_shows(s, iris.x + (east ? 1.0f : -1.0f), (float)row);
+        for (int i = 0; i < count; i++)
+            survey_point(image, s, &known, i, left + i * step, row, out);
     }
 }
 
@@ -117,10 +145,18 @@ static float circularity(const limbus_boundary *pupil) {
 }
 
 static float entropy_of(const limbus_image *image) {
-    histogram h = {0};
-    for (int y = 0; y < image->height; y++)
-        for (int x = 0; x < image->width; x++)
-            h[image_row(image, y)[x]]++;
+    histogram parts[4] = {0}, h; /* so that a run of one grey does not wait on one counter */
+    for (int y = 0; y < image->height; y++) {
+        const uint8_t *pixels = image_row(image, y);
+        int x = 0;
+        for (; x + 4 <= image->width; x += 4)
+            for (int i = 0; i < 4; i++)
+                parts[i][pixels[x + i]]++;
+        for (; x < image->width; x++)
+            parts[0][pixels[x]]++;
+    }
+    for (int grey = 0; grey < GREYS; grey++)
+        h[grey] = parts[0][grey] + parts[1][grey] + parts[2][grey] + parts[3][grey];
     float bits = 0;
     for (int grey = 0; grey < GREYS; grey++) {
         const float share = (float)h[grey] / (float)(image->width * image->height);
@@ -129,24 +165,49 @@ static float entropy_of(const limbus_image *image) {
     return bits;
 }
 
+enum { FOCUS_REACH = 4, FOCUS_STEP = 4, FOCUS_RUN = 128 };
+
+/* The sum of the squared responses at `count` points of a row, from `first` on. The kernel is symmetric, so each of its
+ * five different columns is applied down every column of pixels, which vectorises; a response is nine of those. */
+static ALWAYS_INLINE int64_t focus_of_run(const uint8_t *first, ptrdiff_t row, int count) {
+    static const int16_t QUARTER[FOCUS_REACH + 1][FOCUS_REACH + 1] = {/* from the centre outwards */
+                                                                      {-40, -24, 0, 5, 2},
+                                                                      {-24, -12, 3, 5, 2},
+                                                                      {0, 3, 5, 4, 1},
+                                                                      {5, 5, 4, 2, 1},
+                                                                      {2, 2, 1, 1, 0}};
+    int16_t columns[FOCUS_REACH + 1][FOCUS_STEP * FOCUS_RUN + 2 * FOCUS_REACH];
+    const uint8_t *p = first - FOCUS_REACH;
+#pragma omp simd
+    for (int x = 0; x <= FOCUS_STEP * (count - 1) + 2 * FOCUS_REACH; x++) {
+        const int16_t one = (int16_t)(p[x - row] + p[x + row]), two = (int16_t)(p[x - 2 * row] + p[x + 2 * row]);
+        const int16_t three = (int16_t)(p[x - 3 * row] + p[x + 3 * row]);
+        const int16_t four = (int16_t)(p[x - 4 * row] + p[x + 4 * row]);
+#pragma GCC unroll 5
+        for (int k = 0; k <= FOCUS_REACH; k++)
+            columns[k][x] = (int16_t)(QUARTER[k][0] * p[x] + QUARTER[k][1] * one + QUARTER[k][2] * two +
+                                      QUARTER[k][3] * three + QUARTER[k][4] * four);
+    }
+    int64_t sum = 0;
+    for (int i = 0; i < count; i++) {
+        const int x = FOCUS_REACH + FOCUS_STEP * i;
+        int response = columns[0][x];
+        for (int k = 1; k <= FOCUS_REACH; k++)
+            response += columns[k][x - k] + columns[k][x + k];
+        sum += (int64_t)response * response;
+    }
+    return sum;
+}
+
 VECTORISED double focus_power(const limbus_image *image) {
-    enum { REACH = 4, STEP = 4 };
-    static const int QUARTER[REACH + 1][REACH + 1] = {
-        {0, 1, 1, 2, 2}, {1, 2, 4, 5, 5}, {1, 4, 5, 3, 0}, {2, 5, 3, -12, -24}, {2, 5, 0, -24, -40}};
-    double sum = 0;
+    const int across = (image->width - 2 * FOCUS_REACH + FOCUS_STEP - 1) / FOCUS_STEP;
+    int64_t sum = 0;
     int count = 0;
-    for (int y = REACH; y < image->height - REACH; y += STEP)
-        for (int x = REACH; x < image->width - REACH; x += STEP, count++) {
-            int response = 0;
-#pragma GCC unroll 9
-            for (int down = -REACH; down <= REACH; down++)
-#pragma GCC unroll 9
-                for (int across = -REACH; across <= REACH; across++)
-                    response +=
-                        QUARTER[REACH - abs(down)][REACH - abs(across)] * image_row(image, y + down)[x + across];
-            sum += (double)response * response;
-        }
-    return sum / max_int(count, 1);
+    for (int y = FOCUS_REACH; across > 0 && y < image->height - FOCUS_REACH; y += FOCUS_STEP, count += across)
+        for (int i = 0; i < across; i += FOCUS_RUN)
+            sum += focus_of_run(image_row(image, y) + FOCUS_REACH + FOCUS_STEP * i, image->stride,
+                                min_int(across - i, FOCUS_RUN));
+    return (double)sum / max_int(count, 1);
 }
 
 /* The metrics of the picture as a whole. In a face, the picture is the eye's crop. */
@@ -164,11 +225,9 @@ static void measure_picture(const limbus_image *image, const limbus_segmentation
 
 float measure_metrics(const limbus_image *image, const limbus_segmentation *s, limbus_quality *q) {
     const limbus_circle pupil = s->pupil.circle, iris = s->iris.circle;
-    const int step = max_int((int)(iris.r / SAMPLES_PER_RADIUS), 1), reach = (int)(1.2f * iris.r);
+    const int step = max_int((int)(iris.r / SAMPLES_PER_RADIUS), 1);
     survey found = {.least = {iris.x, iris.y}, .most = {iris.x, iris.y}};
-    for (int y = -reach; y <= reach; y += step)
-        for (int x = -reach; x <= reach; x += step)
-            survey_point(image, s, (int)iris.x + x, (int)iris.y + y, &found);
+    survey_eye(image, s, step, &found);
 
     const float dark = median_of(found.zones[PUPIL]), inner = median_of(found.zones[INNER_IRIS]);
     const float outer = median_of(found.zones[OUTER_IRIS]), white = median_of(found.zones[SCLERA]);
