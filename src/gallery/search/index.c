@@ -28,7 +28,7 @@ limbus_status index_open_on(const limbus_engine *engine, const gpu_search_module
                              .sieve = sieve.run,
                              .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                              .shelf.row_bytes = gpu ? GPU_ROW_BYTES : sieve.row_bytes,
-                             .gpu = {gpu, PTHREAD_MUTEX_INITIALIZER}};
+                             .gpu = {.module = gpu, .turn = PTHREAD_MUTEX_INITIALIZER}};
     return LIMBUS_OK;
 }
 

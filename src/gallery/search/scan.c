@@ -125,12 +125,16 @@ static limbus_status prepare_sieve(scan_state *state) {
     return gpu_shelf_sieve(s->gpu, s->shelf, state->first_span, state->queries, s->count, state->gpu_passed);
 }
 
+/* With few probes a task is short, and a thread that keeps to neighbouring spans has fetched the next already. */
+static size_t tasks_in_a_row(const scan_state *state) {
+    return state->scan->count < TASK_PROBES ? 1 + state->spans / 64 : 1;
+}
+
 static limbus_status run_tasks(scan_state *state) {
     const size_t tasks = (state->scan->count + TASK_PROBES - 1) / TASK_PROBES * state->spans;
-    /* With few probes a task is short, and a thread that keeps to neighbouring spans has fetched the next. */
-    const size_t in_a_row = state->scan->count < TASK_PROBES ? 1 + state->spans / 64 : 1;
+
     size_t compared = 0;
-#pragma omp parallel for schedule(dynamic, in_a_row) reduction(+ : compared) if (tasks > 1)
+#pragma omp parallel for schedule(dynamic, tasks_in_a_row(state)) reduction(+ : compared) if (tasks > 1)
     for (size_t task = 0; task < tasks; task++)
         compared += run_task(state, (int)(task / state->spans) * TASK_PROBES, state->first_span + task % state->spans);
     state->found->compared += compared;
