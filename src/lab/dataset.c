@@ -178,9 +178,8 @@ const data_source *dataset_pick(const dataset *data, bool held_out, rng *random,
             source = &data->sources[i];
             remaining -= source->share;
         }
-    *picked = NULL;
-    if (source->count)
-        *picked = &source->examples[held_out ? source->training_count + random_below(random, held_in(source))
-                                             : random_below(random, source->training_count)];
+    const int first = held_out ? source->training_count : 0,
+              count = held_out ? held_in(source) : source->training_count;
+    *picked = count ? &source->examples[first + random_below(random, count)] : NULL;
     return source;
 }
