@@ -13,7 +13,9 @@ from typing import Any
 
 def limbus(program: str, folder: Path, command: str, *arguments: str) -> list[dict[str, Any]]:
     gallery = ["--gallery", str(folder / "gallery"), "--key", str(folder / "key")]
-    done = subprocess.run([program, command, "--json", *gallery, *arguments], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [program, command, "--json", *gallery, *arguments], capture_output=True, text=True, check=False
+    )
     if done.returncode not in (0, 1, 3):
         sys.exit(done.stderr)
     return [json.loads(line) for line in done.stdout.splitlines()]

@@ -84,8 +84,8 @@ typedef struct {
     int eye;          /* which of the person's eyes: 0 or 1, in the order of enrolment */
     limbus_side side; /* known only from a face, a record or the caller */
     float quality;    /* the score, 0 to 100 */
-    int64_t enrolled; /* seconds since 1970 */
     bool has_crop;
+    int64_t enrolled; /* seconds since 1970 */
 } limbus_stored_sample;
 
 /* Each fails with LIMBUS_NO_SUCH_PERSON. Names are unique, and compared exactly but for spaces at their ends. */

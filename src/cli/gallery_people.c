@@ -40,7 +40,7 @@ limbus_status list_people(gallery_job *j) {
 
 limbus_status show_person(gallery_job *j) {
     limbus_person person;
-    limbus_stored_sample samples[2 * LIMBUS_MAX_SAMPLES];
+    limbus_stored_sample samples[2 * LIMBUS_MAX_SAMPLES] = {0};
     TRY(j->id ? limbus_gallery_person(j->gallery, j->id, &person)
               : limbus_gallery_find(j->gallery, j->words[0], &person));
     for (int i = 0; i < person.samples; i++)

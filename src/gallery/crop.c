@@ -30,7 +30,7 @@ limbus_status crop_cut(const limbus_image *image, limbus_circle iris, limbus_ima
     size_t size = 0;
     if (pix && !pixSetZlibCompression(pix, 1) && !pixWriteMemPng(&png, &size, pix, 0))
         *packed = (byte_buffer){malloc(sizeof iris + size), sizeof iris + size};
-    if (packed->data) {
+    if (png && packed->data) {
         memcpy(packed->data, &iris, sizeof iris);
         memcpy(packed->data + sizeof iris, png, size);
     }

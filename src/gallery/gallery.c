@@ -68,8 +68,9 @@ limbus_status transact(limbus_gallery *g, access_mode mode, transaction *work, v
 }
 
 limbus_status note_change(limbus_gallery *g, int64_t person) {
+    g->header.revision++;
     return store_execute(&g->store, "INSERT INTO limbus_changes VALUES ($1, $2)",
-                         VALUES(INTEGER(++g->header.revision), INTEGER(person)));
+                         VALUES(INTEGER(g->header.revision), INTEGER(person)));
 }
 
 limbus_status each_person(limbus_gallery *g, transaction *visit, void *context) {

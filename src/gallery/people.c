@@ -46,7 +46,7 @@ static limbus_status read_sample(limbus_gallery *g, void *context) {
     if (r->number < 0 || r->number >= (int)g->record->count)
         return FAIL(LIMBUS_BAD_ARGUMENT, "the person has no sample %d", r->number);
     const person_sample *s = &g->record->samples[r->number];
-    *r->sample = (limbus_stored_sample){s->eye, (limbus_side)s->side, s->quality, s->enrolled, s->has_crop};
+    *r->sample = (limbus_stored_sample){s->eye, (limbus_side)s->side, s->quality, s->has_crop, s->enrolled};
     if (r->code)
         *r->code = s->code;
     return r->packed ? crop_read(&g->store, g->record, r->number, r->packed) : LIMBUS_OK;
