@@ -135,7 +135,7 @@ TEST(a_lamp_is_never_lit_without_the_kernels_timer) {
     lamp l = lamp_named(".", "nir");
     assert_int_equal(lamp_hold(&l, true, 0), LIMBUS_FILE_ERROR);
     assert_contains(limbus_last_error(), "nir/state");
-    struct stat trigger, brightness;
+    struct stat trigger = {0}, brightness = {0};
     assert_false(stat("nir/trigger", &trigger) || stat("nir/brightness", &brightness));
     assert_int_equal(trigger.st_size, strlen("transient\n"));
     assert_int_equal(brightness.st_size, 0);
