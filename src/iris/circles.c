@@ -23,15 +23,14 @@ limbus_status circle_finder_named(const char *name, circle_finder *finder) {
 
 /* ---- Centre of mass, in cells of the map ---- */
 
-/* From a row's first cell of iris to its last. */
+/* From a row's first marked cell to its last. */
 typedef struct {
     int first, width;
 } chord;
 
-static void measure_chords(region_finder *memory, const int8_t *iris, chord chords[GRID_SIDE]) {
-    for (int i = 0; i < GRID_CELLS; i++)
-        memory->marks[i] = iris[i] > 0;
-    keep_main_region(memory, true);
+/* Of the main region among the marks. */
+static void measure_chords(region_finder *memory, bool with_parts, chord chords[GRID_SIDE]) {
+    keep_main_region(memory, with_parts);
     for (int y = 0; y < GRID_SIDE; y++) {
         const uint8_t *row = memory->marks + y * GRID_SIDE;
         const uint8_t *first = memchr(row, 1, GRID_SIDE), *last = memrchr(row, 1, GRID_SIDE);
@@ -40,8 +39,8 @@ static void measure_chords(region_finder *memory, const int8_t *iris, chord chor
 }
 
 /* Only the widest rows count: the lids have cut the others, and unequally above and below. */
-static limbus_circle iris_by_mass(const chord chords[GRID_SIDE]) {
-    int widest = 1;
+static limbus_circle circle_by_mass(const chord chords[GRID_SIDE]) {
+    int widest = 0;
     for (int y = 0; y < GRID_SIDE; y++)
         widest = max_int(widest, chords[y].width);
     float mass = 1e-6f, sum_x = 0, sum_y = 0;
@@ -54,22 +53,20 @@ static limbus_circle iris_by_mass(const chord chords[GRID_SIDE]) {
     return (limbus_circle){sum_x / mass, sum_y / mass, (float)widest / 2};
 }
 
-/* Without a map of its own, the pupil is the largest gap in the chords. Its radius is that of a disc of its area. */
-static limbus_circle pupil_by_mass(region_finder *memory, const int8_t *iris, const int8_t *pupil,
-                                   const chord chords[GRID_SIDE]) {
+/* Without a map of its own, the pupil is the largest gap in the iris's chords. */
+static void weigh_circles(region_finder *memory, const int8_t *iris_map, const int8_t *pupil_map, limbus_circle *pupil,
+                          limbus_circle *iris) {
+    chord chords[GRID_SIDE];
+    for (int i = 0; i < GRID_CELLS; i++)
+        memory->marks[i] = iris_map[i] > 0;
+    measure_chords(memory, true, chords);
+    *iris = circle_by_mass(chords);
     memset(memory->marks, 0, sizeof memory->marks);
     for (int y = 0; y < GRID_SIDE; y++)
-        for (int x = chords[y].first; x < chords[y].first + chords[y].width; x++)
-            memory->marks[y * GRID_SIDE + x] = pupil ? pupil[y * GRID_SIDE + x] > 0 : iris[y * GRID_SIDE + x] <= 0;
-    keep_main_region(memory, false);
-    int area = 0, sum_x = 0, sum_y = 0;
-    for (int i = 0; i < GRID_CELLS; i++) {
-        area += memory->marks[i];
-        sum_x += memory->marks[i] * (i % GRID_SIDE);
-        sum_y += memory->marks[i] * (i / GRID_SIDE);
-    }
-    const float count = (float)max_int(area, 1);
-    return (limbus_circle){(float)sum_x / count, (float)sum_y / count, sqrtf((float)area / PI)};
+        for (int i = y * GRID_SIDE + chords[y].first, end = i + chords[y].width; i < end; i++)
+            memory->marks[i] = pupil_map ? pupil_map[i] > 0 : iris_map[i] <= 0;
+    measure_chords(memory, false, chords);
+    *pupil = circle_by_mass(chords);
 }
 
 /* ---- Edges, in pixels of the image ---- */
@@ -239,10 +236,10 @@ static void set_boundary(limbus_circle circle, limbus_boundary *boundary) {
 bool find_circles(circle_finder finder, region_finder *memory, const limbus_image *image, const int8_t *pupil_map,
                   limbus_segmentation *s) {
     const window grid = {s->maps.left, s->maps.top, s->maps.scale, GRID_SIDE, GRID_SIDE};
-    chord chords[GRID_SIDE];
-    measure_chords(memory, s->maps.between_lids, chords);
-    limbus_circle iris = circle_in_image(grid, iris_by_mass(chords));
-    limbus_circle pupil = circle_in_image(grid, pupil_by_mass(memory, s->maps.between_lids, pupil_map, chords));
+    limbus_circle pupil, iris;
+    weigh_circles(memory, s->maps.between_lids, pupil_map, &pupil, &iris);
+    pupil = circle_in_image(grid, pupil);
+    iris = circle_in_image(grid, iris);
     if (pupil.r == 0 || (finder != CIRCLES_MASS && !fit_edges(finder, s, image, &pupil, &iris)))
         return false;
     set_boundary(pupil, &s->pupil);
