@@ -64,7 +64,8 @@ class Page:
 @pytest.fixture(scope="module")
 def chromium():
     options = webdriver.ChromeOptions()
-    options.binary_location = "/usr/bin/chromium-headless-shell"
+    # Not the script in /usr/bin: the driver would end that, and leave the browser running.
+    options.binary_location = "/usr/lib/chromium/chromium-headless-shell"
     for flag in ("--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-proxy-server"):
         options.add_argument(flag)
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
