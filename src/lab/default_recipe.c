@@ -57,6 +57,9 @@ static limbus_status is_large(const recipe *r, bool *large) {
 static limbus_status parse_with(json_t *defaults, json_t *given, recipe *r) {
     json_t *fields = json_copy(defaults);
     json_object_update(fields, given);
+    const json_int_t batch = json_integer_value(json_object_get(given, "batch"));
+    if (batch % 16) /* the user's batch decides the shard, which must divide it */
+        json_object_set_new(fields, "shard", json_integer(batch % 8 == 0 ? 8 : batch % 4 == 0 ? 4 : 2));
     const char *network = json_string_value(json_object_get(fields, "network"));
     if (network && strcmp(network, "default") == 0)
         json_object_del(fields, "network");

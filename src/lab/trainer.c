@@ -78,7 +78,10 @@ static limbus_status finish_entry(trainer *t) {
     if (!watched && entry < t->stages)
         return LIMBUS_OK;
     TRY(t->device->settle(&t->session));
-    TRY(validate(s, watched ? max_int(s->recipe->samples / 64, 32) : s->recipe->samples / 4, &h->validation[entry]));
+    TRY(validate(s,
+                 watched ? clamp_int(s->recipe->samples / 64, min_int(s->recipe->samples, 32), VALIDATION_SAMPLES)
+                         : s->recipe->samples / 4,
+                 &h->validation[entry]));
     if (entry > 0 && !(h->validation[entry] < h->validation[h->best]))
         return LIMBUS_OK;
     h->best = entry;

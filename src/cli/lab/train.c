@@ -153,8 +153,8 @@ static limbus_status tune_locator(const train_arguments *a, const recipe *r, con
             100 * missed, path, a->out);
     const train_arguments own = {.out = path, .device = a->device, .summary = json_object()};
     json_object_set_new(a->summary, "locator", own.summary);
-    json_t *given = json_pack("{s:s, s:s*, s:i, s:f}", "task", "locator", "model_set", r->model_set, "samples",
-                              clamp_int(r->samples, 16, LOCATOR_SAMPLES), "rate", 0.002);
+    json_t *given = json_pack("{s:s, s:s*, s:i, s:i, s:f}", "task", "locator", "model_set", r->model_set, "samples",
+                              min_int(r->samples, LOCATOR_SAMPLES), "batch", r->batch, "rate", 0.002);
     recipe of_locator;
     nn_graph graph = {0};
     limbus_status status = recipe_for_data(a->input, a->masks, given, &of_locator);
