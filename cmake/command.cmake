@@ -13,9 +13,10 @@ file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/common/*.c)
 add_library(command STATIC ${COMMAND_SOURCES})
 target_link_libraries(command PUBLIC manifest PkgConfig::JANSSON)
 
+pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng)
 file(GLOB LIMBUS_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(limbus ${LIMBUS_SOURCES})
-target_link_libraries(limbus command synth)
+target_link_libraries(limbus command synth PkgConfig::PNG)
 
 add_executable(run-network bench/run_network.c)
 target_link_libraries(run-network core)
