@@ -183,6 +183,9 @@ def test_capture(engine, eyes):
     assert len(engine.find_eyes(face)) == 1 and engine.find_eyes(BLANK) == []
     shots = capture.shots(progress.tracker.eyes[0].side)
     assert len(shots) == 2 and engine.compare(shots[0].crop, eyes[0][1])
+    assert engine.compare(shots[0].code, progress.sample)
+    capture.reset()
+    assert capture.add(BLANK, 1).sample is None and not capture.shots(progress.tracker.eyes[0].side)
 
 
 def test_enrol_identify_verify_and_delete(gallery, eyes):

@@ -9,6 +9,7 @@ from .engine import Engine
 from .errors import Reason, check
 from .images import Image, read_image, view_of
 from .results import Eye, Quality
+from .sample import Sample
 
 
 @record("limbus_tracker")
@@ -25,6 +26,9 @@ class CaptureProgress:
     tracker: Tracking
     advice: Reason | None
     done: bool
+    right: Quality  # of the latest frame
+    left: Quality
+    sample: Sample | None  # its irises that can decide a comparison
 
 
 @record("limbus_shot")
@@ -33,6 +37,7 @@ class Shot:
     crop: Pixels = field(repr=False)
     quality: Quality
     frame: int
+    code: Sample
 
 
 class Capture:
@@ -48,6 +53,11 @@ class Capture:
         with self._lock:
             check(lib.limbus_capture_add(self._handle, view_of(pixels), seconds, progress))
         return unpack(CaptureProgress, progress[0])
+
+    def reset(self) -> None:
+        """Forgets the shots and the tracking, for the next person."""
+        with self._lock:
+            lib.limbus_capture_reset(self._handle)
 
     def shots(self, side: Side) -> list[Shot]:
         """The best first."""

@@ -34,6 +34,7 @@ class Settings(TypedDict, total=False):
     circles: str | None
     device: str | None
     float_networks: bool | None
+    model_input: str | None
 
 
 class Engine:

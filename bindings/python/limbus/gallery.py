@@ -77,6 +77,7 @@ class Gallery:
         *images: Image | Sample,
         side: Side = None,
         allow_duplicate: bool = False,
+        allow_poor: bool = False,
         new_person: bool = False,
     ) -> Enrolled:
         """Keeps the fit eyes. Raises PoorImage if none is, and the Error "duplicate" if another name has one."""
@@ -88,6 +89,7 @@ class Gallery:
                 pixels = read_image(image)
                 check(lib.limbus_enrolment_add_image(enrolment, self.engine._workspace(), view_of(pixels), SIDES[side]))
         flags = lib.LIMBUS_ALLOW_DUPLICATE * allow_duplicate | lib.LIMBUS_NEW_PERSON * new_person
+        flags |= lib.LIMBUS_ALLOW_POOR * allow_poor
         check(lib.limbus_gallery_enroll(self._handle, c_name(name), enrolment, flags, result))
         enrolled = unpack(Enrolled, result[0])
         enrolled.offered = []

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._convert import Pixels
+from ._convert import CONVERTERS, Pixels
 from ._native import ffi, lib
 from .errors import Reason, check, reason_of
 
@@ -56,3 +56,11 @@ class Sample:
 
     def __repr__(self) -> str:
         return f"<Sample of {'one eye' if len(self) == 1 else 'two eyes'}>"
+
+
+def copy_of_sample(struct: Any) -> Sample | None:
+    return Sample._of(ffi.new("limbus_sample *", struct)) if struct.count else None
+
+
+CONVERTERS[ffi.typeof("limbus_sample")] = copy_of_sample
+CONVERTERS[ffi.typeof("limbus_template")] = lambda template: Sample(bytes(ffi.buffer(template.bytes)))
