@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "cli/blocks.h"
 #include "cli/common/results.h"
+#include "cli/mask_file.h"
 #include "draw/overlay.h"
 #include "image/image.h"
 
@@ -88,7 +89,7 @@ static limbus_status write_pictures(const job *j, limbus_workspace *workspace, i
     TRY(image_new(image->width, image->height, &mask));
     limbus_status status = limbus_draw_mask(found, &mask);
     if (!status && j->masks)
-        status = image_write_png(&mask, picture_path(j, j->masks, index, "mask", result, path));
+        status = mask_write_png(&mask, picture_path(j, j->masks, index, "mask", result, path));
     if (!status && j->overlays)
         status = pix_write_png(draw_overlay(workspace, image, found, &mask),
                                picture_path(j, j->overlays, index, "overlay", result, path));
