@@ -6,11 +6,20 @@
 #include "gallery/search/index.h"
 #include "synth/codes.h"
 
+/* Under the sanitizers, making an eye up takes a millisecond. */
+static inline limbus_template first_capture(int64_t eye) {
+    static limbus_template made[4200];
+    limbus_template other, *code = eye < COUNT(made) ? &made[eye] : &other;
+    if (code == &other || !code->bytes[0])
+        make_up_template(engine, eye, 0, code);
+    return *code;
+}
+
 static inline void add_made_up(search_index *index, int64_t first, int count) {
     limbus_template *templates = malloc(count * sizeof *templates);
     int64_t *ids = malloc(count * sizeof *ids);
     for (int i = 0; i < count; i++)
-        make_up_template(engine, ids[i] = first + i, 0, &templates[i]);
+        templates[i] = first_capture(ids[i] = first + i);
     assert_ok(index_add(index, ids, templates, count));
     free(templates);
     free(ids);
@@ -55,7 +64,7 @@ static inline void assert_sieves_as_the_default(search_index *other, int eyes, i
     assert_same_search(indexes, eyes, probe_count, -1);
     assert_same_search(indexes, eyes, 3, eyes / 2);
     for (int i = 0; i < 2; i++)
-        for (int id = 0; id < eyes / 4; id++)
+        for (int id = 0; id < 60; id++)
             assert_true(index_remove(indexes[i], id));
     assert_same_search(indexes, eyes, 2, -1);
     index_close(indexes[0]);

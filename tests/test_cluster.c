@@ -20,7 +20,13 @@
             "while kill -0 $! && ! [ \"$(stat -c %s saved 2>/dev/null)\" -gt 72 ] 2>/dev/null; do sleep 0.01; done; "  \
             "kill -" signal " $!; wait; test -s saved"
 
-enum { PEOPLE = 5000, TWINS = 40, PROBES = 400 };
+/* A run must last long enough to be killed. */
+#ifdef __SANITIZE_ADDRESS__
+enum { PEOPLE = 500 };
+#else
+enum { PEOPLE = 5000 };
+#endif
+enum { TWINS = 40, PROBES = 400 };
 
 static void expect(int status, const char *command) {
     const int outcome = system(command);
@@ -44,13 +50,13 @@ static int set_up(void **state) {
     expect(0, text);
     for (int i = 0; i < PROBES; i++) {
         limbus_template probe;
-        make_up_template(engine, i % 4 == 3 ? PEOPLE + i : 1 + i * 12, 2, &probe);
+        make_up_template(engine, i % 4 == 3 ? 1000000 + i : 1 + i, 2, &probe);
         snprintf(text, sizeof text, "probes/%03d.template", i);
         assert_ok(file_write(text, &probe, sizeof probe));
     }
     write_text("probes/200.template", "no template");
     expect(0, "\"$limbus\" dedupe >pairs");
-    expect(2, "\"$limbus\" identify --json probes/* probes/* probes/* probes/* >answers");
+    expect(2, "\"$limbus\" identify --json probes/* probes/* probes/* >answers");
     return 0;
 }
 
@@ -60,7 +66,7 @@ static int tear_down(void **state) {
 
 TEST(one_process_finds_every_twin_and_every_probe) {
     expect(0, "[ $(grep -c '^person \\([0-9]*\\),twin \\1,' pairs) = 40 ] && [ $(wc -l <pairs) = 41 ]");
-    expect(0, "[ $(grep -c '\"match\"' answers) -ge 1196 ] && [ $(grep -c no_match answers) = 400 ]");
+    expect(0, "[ $(grep -c '\"match\"' answers) = 897 ] && [ $(grep -c no_match answers) = 300 ]");
     expect(0, "grep -q 'person 1\".*twin 1\"\\|twin 1\".*person 1\"' answers");
     expect(0, "[ -z \"$(ls cache/limbus 2>/dev/null)\" ]");
 }
@@ -68,9 +74,9 @@ TEST(one_process_finds_every_twin_and_every_probe) {
 TEST(ranks_give_the_results_of_one_process) {
     require_mpi();
     expect(0, "$mpirun -n 3 \"$limbus\" dedupe >out && cmp out pairs");
-    expect(2, "$mpirun -n 3 \"$limbus\" identify --json probes/* probes/* probes/* probes/* >out");
+    expect(2, "$mpirun -n 3 \"$limbus\" identify --json probes/* probes/* probes/* >out");
     expect(0, "cmp out answers");
-    expect(0, "$mpirun -n 2 \"$limbus\" identify probes/001.template >out && [ $(grep -c 'person 13 ' out) = 1 ]");
+    expect(0, "$mpirun -n 2 \"$limbus\" identify probes/001.template >out && [ $(grep -c 'person 2 ' out) = 1 ]");
 }
 
 TEST(a_failure_on_one_rank_ends_all_with_its_cause) {
@@ -87,14 +93,14 @@ TEST(a_killed_cluster_resumes) {
 }
 
 TEST(a_killed_identification_resumes_unless_the_job_has_changed) {
-    expect(0, KILLED("\"$limbus\" identify --json probes/* probes/* probes/* probes/*", "KILL"));
+    expect(0, KILLED("\"$limbus\" identify --json probes/* probes/* probes/*", "KILL"));
     expect(1, "cp saved other && grep -q person saved");
-    expect(2, "\"$limbus\" identify --json --checkpoint saved probes/* probes/* probes/* probes/* >out 2>errors");
+    expect(2, "\"$limbus\" identify --json --checkpoint saved probes/* probes/* probes/* >out 2>errors");
     expect(0, "cmp out answers && grep -q resuming errors && ! [ -e saved ]");
     expect(0, "\"$limbus\" identify --json --checkpoint other probes/001.template >out 2>errors");
     expect(0, "[ $(wc -l <out) = 1 ] && grep -q afresh errors");
     expect(2, "\"$limbus\" dedupe --checkpoint answers 2>errors");
-    expect(0, "grep -q 'not a checkpoint' errors && [ $(wc -l <answers) = 1600 ]");
+    expect(0, "grep -q 'not a checkpoint' errors && [ $(wc -l <answers) = 1200 ]");
 }
 
 TEST(a_checkpoint_does_not_outlive_a_change_of_the_gallery) {

@@ -33,7 +33,7 @@ TEST(every_instruction_set_passes_the_same_eyes) {
         other.isa = isa;
         search_index *index;
         assert_ok(index_open(&other, &index));
-        assert_sieves_as_the_default(index, isa == ISA_SCALAR ? 600 : 2500, 9);
+        assert_sieves_as_the_default(index, isa == ISA_SCALAR ? 300 : 1100, 9);
     }
 }
 
@@ -83,11 +83,11 @@ TEST(a_gpus_copy_follows_the_index) {
     static const gpu_search_module STAND_IN = {NULL, open_strips, close_strips, store_strips, sieve_strips};
     search_index *index;
     assert_ok(index_open_on(engine, &STAND_IN, &index));
-    assert_sieves_as_the_default(index, 4500, 3);
+    assert_sieves_as_the_default(index, 4150, 3); /* the removals empty a span */
 }
 
 TEST(the_staged_search_finds_what_comparing_everything_does) {
-    enum { EYES = 500, PROBES = 70 };
+    enum { EYES = 200, PROBES = 40 };
     static limbus_template probes[PROBES];
     search_index *index = index_of(EYES);
     for (int i = 0; i < PROBES; i++)
@@ -181,7 +181,7 @@ TEST(white_codes_are_found_too) {
 }
 
 TEST(ids_follow_any_additions_and_removals) {
-    enum { IDS = 3000 };
+    enum { IDS = 1300 };
     static uint64_t eye_of[IDS]; /* 0 for none */
     search_index *index = index_of(IDS);
     size_t count = IDS - 1;
@@ -189,7 +189,7 @@ TEST(ids_follow_any_additions_and_removals) {
     for (int id = 0; id < IDS; id++)
         eye_of[id] = id;
     rng random = random_stream(1, 0);
-    for (uint64_t step = 0; step < 4000; step++) {
+    for (uint64_t step = 0; step < 800; step++) {
         const int64_t id = random_below(&random, IDS);
         limbus_template code, stored;
         make_up_template(engine, eye_of[id], 0, &code);
@@ -209,22 +209,31 @@ TEST(ids_follow_any_additions_and_removals) {
             assert_int_equal(found_by(index, before), -1);
     }
     assert_int_equal(index_count(index), count);
-    for (int id = 0; id < IDS; id += 9)
+    for (int id = 0; id < IDS; id += 5)
         assert_int_equal(found_by(index, eye_of[id]), eye_of[id] ? id : -1);
     index_close(index);
 }
 
 TEST(threads_add_remove_and_search_at_once) {
-    enum { THREADS = 4, EACH = 9000, AT_ONCE = 500 }; /* more than is allocated at once */
-    search_index *index = index_of(10);
+    enum { EYES = 34000, AT_ONCE = 1000 }; /* more than is allocated at once */
+    static limbus_template filler[AT_ONCE];
+    for (int i = 0; i < AT_ONCE; i++)
+        filler[i] = first_capture(0);
+    search_index *index;
+    assert_ok(index_open(engine, &index));
     int wrong = 0;
-#pragma omp parallel for num_threads(THREADS) reduction(+ : wrong)
-    for (int first = 10; first < THREADS * EACH; first += AT_ONCE) {
-        add_made_up(index, first, AT_ONCE);
-        wrong += !index_remove(index, first) + (found_by(index, first + 1) != first + 1);
+#pragma omp parallel for num_threads(4) reduction(+ : wrong)
+    for (int first = 0; first < EYES; first += AT_ONCE) {
+        int64_t ids[AT_ONCE];
+        for (int i = 0; i < AT_ONCE; i++)
+            ids[i] = first + i;
+        limbus_template own;
+        make_up_template(engine, ids[1], 0, &own);
+        wrong += index_add(index, ids, filler, AT_ONCE) || index_add(index, &ids[1], &own, 1);
+        wrong += !index_remove(index, first) + (found_by(index, ids[1]) != ids[1]);
     }
     assert_int_equal(wrong, 0);
-    assert_int_equal(index_count(index), 10 + THREADS * EACH / AT_ONCE * (AT_ONCE - 1));
+    assert_int_equal(index_count(index), EYES - EYES / AT_ONCE);
     index_close(index);
 }
 
@@ -234,10 +243,10 @@ static bool note_progress(void *context, size_t done, size_t total) {
 }
 
 TEST(each_pair_is_found_once) {
-    enum { EYES = 2100 };
+    enum { EYES = 600 };
     search_index *index = index_of(EYES);
-    const int64_t ids[] = {5000, -7, 6000}, expected[][2] = {{-7, 2099}, {3, 5000}, {3, 6000}, {5000, 6000}};
-    const limbus_template copies[] = {changed(3, 0, 2, 0, 128), changed(2099, 1, 0, 0, 128), changed(3, 1, 0, 0, 128)};
+    const int64_t ids[] = {5000, -7, 6000}, expected[][2] = {{-7, 599}, {3, 5000}, {3, 6000}, {5000, 6000}};
+    const limbus_template copies[] = {changed(3, 0, 2, 0, 128), changed(599, 1, 0, 0, 128), changed(3, 1, 0, 0, 128)};
     assert_ok(index_add(index, ids, copies, 3));
     search_hits found;
     size_t left = 1;

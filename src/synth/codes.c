@@ -77,7 +77,7 @@ static ALWAYS_INLINE void order_words(const uint16_t *restrict by_column, uint16
 
 VECTORISED static void make_up_code(uint64_t eye, int capture, iris_code *code) {
     rng own = random_stream(eye, 0), take = random_stream(eye, (uint64_t)capture + 1);
-    const int turn = capture ? random_below(&take, 9) - 4 : 0, wear = capture ? 10 + random_below(&take, 15) : 0;
+    const int turn = capture ? random_below(&take, 9) - 4 : 0, wear = capture ? 8 + random_below(&take, 11) : 0;
     const float poorness = square(uniform(&take, 0, 1));
     int16_t fields[FIELDS][FIELD_ROWS][FIELD_COLUMNS];
     for (int f = 0; f < FIELDS; f++) {

@@ -4,5 +4,5 @@
 
 #include "limbus/limbus.h"
 
-/* As if from the engine's encoder. Captures of one `eye` match; all but number 0 are turned and noisy. */
+/* As if from the engine's encoder. Captures of one `eye` nearly always match; all but number 0 are turned and noisy. */
 void make_up_template(const limbus_engine *engine, uint64_t eye, int capture, limbus_template *result);
