@@ -55,6 +55,12 @@ static int start(const char *program, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
+    if (argc > 1 && strcmp(argv[1], "enrol") == 0)
+        argv[1] = "enroll";
     const char *name = argc > 1 ? argv[1] : "";
     for (int i = 0; i < COUNT(COMMANDS); i++)
         if (strcmp(name, COMMANDS[i].name) == 0)
