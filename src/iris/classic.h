@@ -6,7 +6,7 @@
 #include "nn/plan.h"
 
 /* For 1 false match in a million with the built-in filters; docs/papers.md derives it. */
-#define CLASSIC_THRESHOLD 0.30f
+#define CLASSIC_THRESHOLD 0.29f
 
 /* Each word is a column of the sheet, with row r in bit r. */
 typedef struct {

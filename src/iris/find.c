@@ -100,7 +100,9 @@ void find_eyes(limbus_workspace *workspace, const limbus_image *image, limbus_ey
             eye->side = disc.x < (float)image->width / 2 ? LIMBUS_LEFT : LIMBUS_RIGHT;
     }
     measure_span(found);
-    if (!found->eyes[0].open && !found->eyes[1].open && peak < (found->count == 2 ? SHUT_PAIR_PEAK : SHUT_LONE_PEAK))
+    /* A whole-view finder's logits have no known scale, so it takes a pair to convince. */
+    const float lone_peak = workspace->engine->whole_view[ROLE_FINDER] ? INFINITY : SHUT_LONE_PEAK;
+    if (!found->eyes[0].open && !found->eyes[1].open && peak < (found->count == 2 ? SHUT_PAIR_PEAK : lone_peak))
         *found = (limbus_eyes){0};
 }
 
