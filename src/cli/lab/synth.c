@@ -282,6 +282,8 @@ int command_synth(int argc, char **argv) {
         set_last_error("cannot write manifest.csv: %s", strerror(errno));
         exit_status = report_error(a.out);
     }
+    if (exit_status == EXIT_OK)
+        fprintf(stderr, "The images are in %s/images, listed in %s/manifest.csv\n", a.out, a.out);
     manifest_free(&m);
     return exit_status;
 }

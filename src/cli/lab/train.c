@@ -41,6 +41,10 @@ static void describe_data(const recipe *r, const dataset *data) {
         if (r->sources[i].manifest)
             fprintf(stderr, "%s: %d examples to train on, %d to validate on\n", r->sources[i].manifest,
                     source->training_count, source->count - source->training_count);
+        if (r->holdout && source->count && source->count == source->training_count)
+            fputs("  With fewer than four people, none is held out: validation is on fresh augmentations of the same "
+                  "images.\n",
+                  stderr);
         if (source->passed_over)
             fprintf(stderr, "  and %d passed over, with no label or none that shows an iris; the first is %s\n",
                     source->passed_over, source->first_passed_over);
