@@ -31,27 +31,35 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     return 0;
 }
 
-static limbus_status list_models(bool json) {
-    if (!json)
-        printf("%-23s %9s %14s\n", "name", "weights", "multiply-adds");
-    for (const builtin_model *model = BUILTIN_MODELS; model->name; model++) {
-        nn_graph graph;
-        uint64_t id;
-        TRY(model_load(NULL, model->name, &graph, &id));
-        bool is_default = false;
-        for (model_role role = 0; role < ROLE_COUNT; role++)
-            is_default |= model == builtin_model_named(NULL, role_name(role));
-        char hexadecimal[17];
-        snprintf(hexadecimal, sizeof hexadecimal, "%016llx", (unsigned long long)id);
-        const json_int_t weights = (json_int_t)nn_parameter_count(&graph), work = (json_int_t)nn_multiply_adds(&graph);
-        if (json)
-            print_json(json_pack("{s:s, s:s, s:I, s:I, s:b}", "name", model->name, "id", hexadecimal, "weights",
-                                 weights, "multiply_adds", work, "default", is_default));
-        else
-            printf("%-23s %9lld %14lld%s\n", model->name, weights, work, is_default ? "  default" : "");
-        nn_graph_free(&graph);
-    }
+static limbus_status print_model(const builtin_model *model, bool json) {
+    nn_graph graph;
+    uint64_t id;
+    TRY(model_load(NULL, model->name, &graph, &id));
+    bool is_default = false;
+    for (model_role role = 0; role < ROLE_COUNT; role++)
+        is_default |= model == builtin_model_named(NULL, role_name(role));
+    char hexadecimal[17];
+    snprintf(hexadecimal, sizeof hexadecimal, "%016llx", (unsigned long long)id);
+    const json_int_t weights = (json_int_t)nn_parameter_count(&graph), trained = (json_int_t)nn_trained_count(&graph);
+    const json_int_t work = (json_int_t)nn_multiply_adds(&graph);
+    if (json)
+        print_json(json_pack("{s:s, s:s, s:I, s:I, s:I, s:b}", "name", model->name, "id", hexadecimal, "weights",
+                             weights, "trained", trained, "multiply_adds", work, "default", is_default));
+    else
+        printf("%-23s %9lld %9lld %14lld%s\n", model->name, weights, trained, work, is_default ? "  default" : "");
+    nn_graph_free(&graph);
     return LIMBUS_OK;
+}
+
+/* A model whose file is missing is named, and the list goes on. */
+static int list_models(bool json) {
+    int exit_status = EXIT_OK;
+    if (!json)
+        printf("%-23s %9s %9s %14s\n", "name", "weights", "trained", "multiply-adds");
+    for (const builtin_model *model = BUILTIN_MODELS; model->name; model++)
+        if (print_model(model, json))
+            exit_status = report_error(NULL);
+    return exit_status;
 }
 
 static limbus_status export_model(const char *name, const char *path) {
@@ -75,6 +83,7 @@ int command_models(int argc, char **argv) {
         .doc = "List the built-in models, or write one out. A NAME without a set is in the default set."};
     arguments a = {0};
     argp_parse(&PARSER, argc, argv, 0, NULL, &a);
-    const limbus_status status = a.count == 3 ? export_model(a.words[1], a.words[2]) : list_models(a.json);
-    return status ? report_error(NULL) : EXIT_OK;
+    if (a.count != 3)
+        return list_models(a.json);
+    return export_model(a.words[1], a.words[2]) ? report_error(NULL) : EXIT_OK;
 }

@@ -141,6 +141,11 @@ static int column_index(const manifest *m, const char *column) {
     return -1;
 }
 
+limbus_status manifest_require(const manifest *m, const char *column) {
+    return column_index(m, column) >= 0 ? LIMBUS_OK
+                                        : FAIL(LIMBUS_BAD_ARGUMENT, "%s has no column '%s'", m->path, column);
+}
+
 const char *manifest_text(const manifest *m, int row, const char *column) {
     const int index = column_index(m, column);
     return index >= 0 && index < m->rows[row].count ? m->cells[m->rows[row].first + index] : "";
@@ -173,8 +178,7 @@ limbus_status manifest_numbers(const manifest *m, int row, const char *column, f
     }
     if (valid && !*next)
         return LIMBUS_OK;
-    if (column_index(m, column) < 0)
-        return FAIL(LIMBUS_BAD_ARGUMENT, "%s has no column '%s'", m->path, column);
+    TRY(manifest_require(m, column));
     set_last_error("expected %d number%s, not '%.40s'", count, count > 1 ? "s" : "", cell);
     return manifest_blame(m, row, column, LIMBUS_BAD_ARGUMENT);
 }

@@ -29,6 +29,8 @@ limbus_status manifest_read(const char *path, manifest *m);
 limbus_status manifest_parse(const char *path, byte_buffer text, manifest *m);
 void manifest_free(manifest *m);
 
+/* Fails, naming the column, if it is missing. */
+limbus_status manifest_require(const manifest *m, const char *column);
 /* "" where the cell or its whole column is missing. */
 const char *manifest_text(const manifest *m, int row, const char *column);
 /* Whether a row is in `split`. With no such column, every row is in every split. */

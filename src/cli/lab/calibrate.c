@@ -88,6 +88,7 @@ static void print_calibration(const job *j, const calibration *c) {
 
 static limbus_status run(job *j, limbus_workspace *workspace) {
     TRY(manifest_read(j->in.paths[0], &j->manifest));
+    TRY(manifest_require(&j->manifest, "distance_cm"));
     j->points = or_exit(calloc(2 * (size_t)j->manifest.row_count + 1, sizeof *j->points));
     for (int row = 0; row < j->manifest.row_count; row++)
         if (measure_row(j, workspace, row))
