@@ -263,27 +263,42 @@ int batch_threads(const inputs *in) {
     return (waits_for_gpu ? 4 : 1) * omp_get_max_threads();
 }
 
+/* An input that waits for those before it to be reported. Its thread does not wait, but takes the next. */
+typedef struct {
+    char *last_error; /* NULL until the work is done */
+    limbus_status status;
+    json_t *result;
+} finished_input;
+
 void run_batch(const inputs *in, const limbus_engine *engine, batch_work *work, batch_report *report, void *context) {
     const bool show_progress = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO);
     progress_bar bar = {0};
+    finished_input *finished = or_exit(calloc(in->count + 1, sizeof *finished));
+    int reported = 0;
     json_object_seed(0); /* Jansson's first use must not race */
     /* For one pair, a second thread and its workspace cost more than they save. */
 #pragma omp parallel num_threads(in->count <= 2 ? 1 : min_int(in->count, batch_threads(in)))
     {
         limbus_workspace *workspace = NULL;
-#pragma omp for ordered schedule(dynamic)
+#pragma omp for schedule(dynamic)
         for (int i = 0; i < in->count; i++) {
             json_t *result = NULL;
             limbus_status status = workspace ? LIMBUS_OK : limbus_workspace_open(engine, &workspace);
             if (!status)
                 status = work(context, workspace, i, &result);
-#pragma omp ordered
+#pragma omp critical(batch_report)
             {
-                report(context, i, status, result);
-                if (show_progress)
-                    progress_show(&bar, i + 1, in->count, "");
+                finished[i] = (finished_input){or_exit(strdup(limbus_last_error())), status, result};
+                for (; finished[reported].last_error; reported++) {
+                    set_last_error("%s", finished[reported].last_error);
+                    free(finished[reported].last_error);
+                    report(context, reported, finished[reported].status, finished[reported].result);
+                    if (show_progress)
+                        progress_show(&bar, reported + 1, in->count, "");
+                }
             }
         }
         limbus_workspace_close(workspace);
     }
+    free(finished);
 }

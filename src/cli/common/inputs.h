@@ -68,7 +68,7 @@ void report_eyes(const inputs *in, int index, limbus_status status, json_t *resu
 
 /* Works on one input, on any thread. May leave a result for `report`. */
 typedef limbus_status batch_work(void *context, limbus_workspace *workspace, int index, json_t **result);
-/* Called for each input in order, one at a time, on the thread that worked on it. Owns `result`. */
+/* Called for each input in order, one at a time, with limbus_last_error as its work left it. Owns `result`. */
 typedef void batch_report(void *context, int index, limbus_status status, json_t *result);
 
 /* As many as keep the cores busy: several for each, where most of them wait for a GPU. */
