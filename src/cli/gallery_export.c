@@ -109,7 +109,7 @@ limbus_status export_people(gallery_job *j) {
     if (e.without_crop)
         fprintf(stderr, "limbus: %lld samples have no crop, and were written as templates\n",
                 (long long)e.without_crop);
-    fprintf(stderr, "limbus: exported %lld people to %s, NOT encrypted: delete it when you are done\n",
-            (long long)e.people, e.folder);
+    fprintf(stderr, "limbus: exported %lld %s to %s, NOT encrypted: delete it when you are done\n", (long long)e.people,
+            e.people == 1 ? "person" : "people", e.folder);
     return LIMBUS_OK;
 }
