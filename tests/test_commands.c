@@ -4,6 +4,8 @@
 #include <jansson.h>
 #include <sys/wait.h>
 
+#include "iris/models.h"
+
 #define A1 "eyes/images/001_L_01.png"
 #define A2 "eyes/images/001_L_02.png"
 #define B1 "eyes/images/001_R_01.png"
@@ -113,6 +115,24 @@ TEST(the_classic_code_has_its_own_threshold) {
     assert_int_equal(limbus("compare --classic " A1 " " B1), 1);
     assert_int_equal(limbus("compare --classic --encoder encoder " A1 " " A2 " 2>&1"), 2);
     assert_contains(output, "bank of filters");
+}
+
+TEST(the_papers_pipelines_run_and_their_networks_export_as_float) {
+    if (strcmp(DEFAULT_MODEL_SET, "research") != 0)
+        skip();
+    static const char *const PRESETS[] = {"segdensenet", "densenet10", "ccnet", "unet-xxs"};
+    for (int i = 0; i < COUNT(PRESETS); i++) {
+        char line[256];
+        snprintf(line, sizeof line, "compare --preset %s " A1 " " A2, PRESETS[i]);
+        assert_int_equal(limbus(line), 0);
+    }
+    assert_int_equal(limbus("models export segdensenet wide.onnx && test $(wc -c <wide.onnx) -gt 28000000"), 0);
+    assert_int_equal(limbus("segment --json --model wide.onnx --blocks out " A1), 0);
+    assert_near(json_real_value(field(0, "iris", "r")), 60, 6);
+    limbus_image picture;
+    assert_ok(limbus_image_read(text(0, "blocks", NULL), &picture));
+    assert_int_equal(picture.width, (1 + 4) * 224);
+    limbus_image_free(&picture);
 }
 
 TEST(what_synth_writes_can_be_trained_on_and_the_models_used) {
@@ -279,6 +299,7 @@ int main(void) {
         cmocka_unit_test(segment_goes_on_past_bad_inputs_and_keeps_masks_apart),
         cmocka_unit_test(an_exported_model_gives_the_same_result),
         cmocka_unit_test(the_classic_code_has_its_own_threshold),
+        cmocka_unit_test(the_papers_pipelines_run_and_their_networks_export_as_float),
         cmocka_unit_test(what_synth_writes_can_be_trained_on_and_the_models_used),
         cmocka_unit_test(training_goes_on_from_a_model_of_the_right_shape),
         cmocka_unit_test(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest),
