@@ -157,7 +157,7 @@ VECTORISED static void draw_run(const limbus_segmentation *s, int first, int row
     sample_bytes(s->maps.usable, SEGMENTER_SIDE, x, y, count, usable);
     for (int i = 0; i < count; i++) {
         const uint8_t otherwise = between_lids[i] > 0 ? LIMBUS_MASK_COVERED : pixels[i];
-        pixels[i] = (between_lids[i] > -STEPS_PER_LOGIT) & (usable[i] > 0) ? LIMBUS_MASK_USABLE : otherwise;
+        pixels[i] = ((between_lids[i] > -STEPS_PER_LOGIT) & (usable[i] > 0)) ? LIMBUS_MASK_USABLE : otherwise;
     }
 }
 
