@@ -6,15 +6,16 @@
 #include "limbus/limbus.h"
 
 /* In rising order of speed. ISA_VECTOR is what the architecture always has: NEON on arm64, SSE2 on amd64.
- * FOR_EACH_ISA lists a kernel's variants in that order, to declare them or to fill a table. */
+ * FOR_EACH_ISA lists a kernel's variants in that order, to declare them or to fill a table.
+ * Names after ISA_COUNT are never chosen. */
 #if defined(__x86_64__)
 typedef enum { ISA_SCALAR, ISA_VECTOR, ISA_AVX2, ISA_AVX512, ISA_COUNT } instruction_set;
 #define FOR_EACH_ISA(name) name##_scalar, name##_vector, name##_avx2, name##_avx512
 #elif defined(__aarch64__)
-typedef enum { ISA_SCALAR, ISA_VECTOR, ISA_DOTPROD, ISA_COUNT } instruction_set;
+typedef enum { ISA_SCALAR, ISA_VECTOR, ISA_DOTPROD, ISA_COUNT, ISA_AVX2, ISA_AVX512 } instruction_set;
 #define FOR_EACH_ISA(name) name##_scalar, name##_vector, name##_dotprod
 #else
-typedef enum { ISA_SCALAR, ISA_VECTOR, ISA_COUNT } instruction_set;
+typedef enum { ISA_SCALAR, ISA_VECTOR, ISA_COUNT, ISA_AVX2, ISA_AVX512 } instruction_set;
 #define FOR_EACH_ISA(name) name##_scalar, name##_vector
 #endif
 
