@@ -24,6 +24,7 @@ function(add_station_test name)
 endfunction()
 
 add_station_test(station_api test_api.py test_guards.py test_camera.py)
-if(NOT CMAKE_C_FLAGS_RELEASE MATCHES -fsanitize)
+find_program(CHROMEDRIVER chromedriver)
+if(CHROMEDRIVER AND NOT CMAKE_C_FLAGS_RELEASE MATCHES -fsanitize)
     add_station_test(station_browser test_browser.py)
 endif()
