@@ -18,8 +18,8 @@ def library_table(build: Path, _: Path) -> Table:
     runs = [our_figures(build), our_figures(build, "--float")]
     heading = ["", runs[0]["instruction_set"], "`--float`"]
     if runs[0]["instruction_set"] == "avx512":
-        runs += [our_figures(build, "--isa", "avx2"), our_figures(build, "--isa", "avx2", "--float")]
-        heading += ["`--isa avx2`", "and `--float`"]
+        runs += [our_figures(build, "--isa", "avx2")]
+        heading += ["`--isa avx2`"]
     stages = {
         "Decoded 640x480 pixels to a template": "template_ms",
         "Both eyes found in a 1920x1080 frame": "find_eyes_ms",
