@@ -49,9 +49,10 @@ static ALWAYS_INLINE ints add_dots(ints sums, ints a, ints b, const uint32_t *we
 #elif defined(__AVX2__)
     static const int16_t ONES[16] __attribute__((aligned(32))) = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
     ints of_a, of_b;
-    __asm__("vpmaddubsw %4, %3, %1\n vpmaddubsw %6, %5, %2\n vpaddw %2, %1, %1\n vpmaddwd %7, %1, %1\n vpaddd %1, %0, %0"
-            : "+x"(sums), "=&x"(of_a), "=x"(of_b)
-            : "x"(a), "x"(for_a), "x"(b), "x"(for_b), "m"(ONES));
+    __asm__(
+        "vpmaddubsw %4, %3, %1\n vpmaddubsw %6, %5, %2\n vpaddw %2, %1, %1\n vpmaddwd %7, %1, %1\n vpaddd %1, %0, %0"
+        : "+x"(sums), "=&x"(of_a), "=x"(of_b)
+        : "x"(a), "x"(for_a), "x"(b), "x"(for_b), "m"(ONES));
     return sums;
 #elif defined(__x86_64__)
     const ints cells[] = {a, b}, factors[] = {for_a, for_b};
