@@ -4,7 +4,7 @@ add_executable(run-gpu EXCLUDE_FROM_ALL bench/run_gpu.c)
 target_link_libraries(run-gpu core)
 
 find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
-option(LIMBUS_CUDA "Build the GPU modules, if nvcc is here" OFF)
+option(LIMBUS_CUDA "Build the GPU modules, if nvcc is here" ON)
 if(NOT LIMBUS_CUDA OR NOT CMAKE_CUDA_COMPILER)
     return()
 endif()
