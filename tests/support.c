@@ -121,3 +121,18 @@ float *random_floats(size_t count, uint64_t seed) {
         floats[i] = bell(&random);
     return floats;
 }
+
+char shell_output[1 << 18];
+
+int run_keeping_output(const char *line) {
+    FILE *pipe = popen(line, "r");
+    shell_output[fread(shell_output, 1, sizeof shell_output - 1, pipe)] = '\0';
+    const int status = pclose(pipe);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+int run_shell(const char *line) {
+    char command[4096];
+    snprintf(command, sizeof command, "limbus() { '%s' \"$@\"; }; { %s; } 2>&1", LIMBUS_PROGRAM, line);
+    return run_keeping_output(command);
+}

@@ -33,6 +33,12 @@ int enter_scratch_folder(void **state);
 int leave_scratch_folder(void **state);
 void write_text(const char *path, const char *text);
 
+/* Runs a shell line, keeps its standard output, and returns its exit status. */
+int run_keeping_output(const char *line);
+/* The same with both streams, for a line in which `limbus` is the program. */
+int run_shell(const char *line);
+extern char shell_output[1 << 18];
+
 /* Another pair: its tests share a default engine and workspace. */
 int open_library(void **state);
 int close_library(void **state);

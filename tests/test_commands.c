@@ -2,7 +2,6 @@
 #include "support.h"
 
 #include <jansson.h>
-#include <sys/wait.h>
 
 #include "iris/models.h"
 
@@ -10,27 +9,24 @@
 #define A2 "eyes/images/001_L_02.png"
 #define B1 "eyes/images/001_R_01.png"
 
-static char output[1 << 18];
 static json_t *lines; /* those of the output that are JSON */
 
 /* Runs `limbus ARGUMENTS` in a shell, and returns its exit status. */
 static int limbus(const char *arguments) {
     char command[4096];
     snprintf(command, sizeof command, "'%s' %s", LIMBUS_PROGRAM, arguments);
-    FILE *pipe = popen(command, "r");
-    output[fread(output, 1, sizeof output - 1, pipe)] = '\0';
+    const int status = run_keeping_output(command);
     json_array_clear(lines);
-    for (const char *line = output, *end; (end = strchr(line, '\n')); line = end + 1)
+    for (const char *line = shell_output, *end; (end = strchr(line, '\n')); line = end + 1)
         json_array_append_new(lines, json_loadb(line, end - line, 0, NULL));
-    const int status = pclose(pipe);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    return status;
 }
 
 static json_t *field(int line, const char *name, const char *inner) {
     json_t *value = json_object_get(json_array_get(lines, line), name);
     value = inner ? json_object_get(value, inner) : value;
     if (!value)
-        fail_msg("no '%s' in line %d of %s", inner ? inner : name, line, output);
+        fail_msg("no '%s' in line %d of %s", inner ? inner : name, line, shell_output);
     return value;
 }
 
@@ -59,7 +55,7 @@ TEST(compare_exits_with_its_decision) {
     assert_true(json_real_value(field(0, "distance", NULL)) < json_real_value(field(0, "threshold", NULL)));
     assert_true(json_is_real(field(0, "rotation_deg", NULL)));
     assert_int_equal(limbus("compare " A1 " " B1), 1);
-    assert_contains(output, "no_match");
+    assert_contains(shell_output, "no_match");
     assert_int_equal(limbus("compare --json blank.png blank.png"), 3);
     assert_string_equal(text(0, "decision", NULL), "undecided");
     assert_string_equal(text(0, "reason", "code"), "no_iris");
@@ -73,8 +69,8 @@ TEST(compare_exits_with_its_decision) {
 TEST(compare_all_gives_each_pair_once_as_safe_csv) {
     assert_int_equal(system("cp " A2 " '=odd, name.png'"), 0);
     assert_int_equal(limbus("compare --all " A1 " '=odd, name.png' blank.png 2>/dev/null"), 0);
-    assert_contains(output, "a,b,distance,decision\n" A1 ",\"./=odd, name.png\",0.");
-    assert_contains(output, ",match\n" A1 ",blank.png,,undecided\n\"./=odd, name.png\",blank.png,,undecided\n");
+    assert_contains(shell_output, "a,b,distance,decision\n" A1 ",\"./=odd, name.png\",0.");
+    assert_contains(shell_output, ",match\n" A1 ",blank.png,,undecided\n\"./=odd, name.png\",blank.png,,undecided\n");
 }
 
 TEST(segment_goes_on_past_bad_inputs_and_keeps_masks_apart) {
@@ -95,7 +91,7 @@ TEST(segment_goes_on_past_bad_inputs_and_keeps_masks_apart) {
     assert_int_equal(picture.height, 180 + 30);
     limbus_image_free(&picture);
     assert_int_equal(limbus("segment --device cuda " A1 " 2>&1"), 2);
-    assert_contains(output, "no GPU");
+    assert_contains(shell_output, "no GPU");
 }
 
 TEST(an_exported_model_gives_the_same_result) {
@@ -114,7 +110,7 @@ TEST(the_classic_code_has_its_own_threshold) {
     assert_true(json_real_value(field(0, "threshold", NULL)) < 0.35);
     assert_int_equal(limbus("compare --classic " A1 " " B1), 1);
     assert_int_equal(limbus("compare --classic --encoder encoder " A1 " " A2 " 2>&1"), 2);
-    assert_contains(output, "bank of filters");
+    assert_contains(shell_output, "bank of filters");
 }
 
 TEST(the_papers_pipelines_run_and_their_networks_export_as_float) {
@@ -173,7 +169,7 @@ TEST(synth_paints_surgery_on_labelled_eyes_and_spares_a_manifest) {
     assert_int_equal(limbus("synth --from eyes/manifest.csv --surgery --out painted"), 0);
     assert_int_equal(limbus("compare painted/images/row00002_before.png painted/images/row00003_after.png"), 0);
     assert_int_equal(limbus("synth --out eyes 2>&1"), 2);
-    assert_contains(output, "File exists");
+    assert_contains(shell_output, "File exists");
 }
 
 static json_t *evaluated(int system, const char *name) {
@@ -238,7 +234,7 @@ TEST(quality_gives_metrics_or_advice) {
 TEST(a_video_goes_from_synth_through_eyes_and_capture_to_a_match) {
     assert_int_equal(limbus("synth --video 'a ! b.mp4' --frames 40 --width 1280 --height 360 2>/dev/null | tail -n 1"),
                      0);
-    const long blinks = strtol(strrchr(output, ',') + 1, NULL, 10);
+    const long blinks = strtol(strrchr(shell_output, ',') + 1, NULL, 10);
     assert_true(blinks > 0);
     write_text("broken.mp4", "neither an image nor a video");
     assert_int_equal(limbus("eyes --json blank.png broken.mp4 'a ! b.mp4'"), 2);
@@ -263,7 +259,7 @@ TEST(a_camera_is_any_pipeline) {
         limbus("eyes --json --camera 'videotestsrc num-buffers=1 ! video/x-raw,format=NV12,width=322,height=242'"), 0);
     assert_int_equal(json_array_size(field(0, "eyes", NULL)), 0);
     assert_int_equal(limbus("capture --out none --camera no-such-element 2>&1"), 2);
-    assert_contains(output, "no-such-element");
+    assert_contains(shell_output, "no-such-element");
 }
 
 TEST(calibrate_finds_where_the_iris_grows_too_small) {

@@ -2,28 +2,15 @@
 #include "gallery_support.h"
 
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "limbus/record.h"
 
-static char output[1 << 16];
-
-/* Runs a shell command, in which `limbus` is the program. Returns its exit status, and keeps all that it prints. */
-static int shell(const char *text) {
-    char command[4096];
-    snprintf(command, sizeof command, "limbus() { '%s' \"$@\"; }; { %s; } 2>&1", LIMBUS_PROGRAM, text);
-    FILE *pipe = popen(command, "r");
-    output[fread(output, 1, sizeof output - 1, pipe)] = '\0';
-    const int status = pclose(pipe);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
 static void expect(const char *command, int status, const char *printed) {
-    const int actual = shell(command);
-    if (actual != status || !strstr(output, printed))
-        fail_msg("'%s' exited with %d, not %d with '%s':\n%s", command, actual, status, printed, output);
+    const int actual = run_shell(command);
+    if (actual != status || !strstr(shell_output, printed))
+        fail_msg("'%s' exited with %d, not %d with '%s':\n%s", command, actual, status, printed, shell_output);
 }
 
 static void use_new_gallery(void) {
@@ -61,8 +48,8 @@ TEST(a_day_at_the_desk) {
     use_new_gallery();
     expect("limbus identify 1a.png", 2, "first enrolment");
     expect("limbus enroll --name Ada blank.png 1a.png", 0, "back up that key");
-    assert_contains(output, "blank.png: not enrolled: no iris found");
-    assert_contains(output, "Ada: enrolled, 1 eye, 1 sample");
+    assert_contains(shell_output, "blank.png: not enrolled: no iris found");
+    assert_contains(shell_output, "Ada: enrolled, 1 eye, 1 sample");
     expect("limbus enroll --name Ada 2a.png", 0, "second eye added");
     expect("limbus enroll --name Ada 3a.png", 1, "another name");
     expect("limbus enroll --name Bo blank.png", 3, "\"Bo\" is not enrolled");
@@ -74,7 +61,7 @@ TEST(a_day_at_the_desk) {
            "{\"image\": \"1b.png\", \"decision\": \"match\", \"candidates\": [{\"name\": \"Ada\"");
     expect("limbus identify 3b.png", 1, "3b.png: no_match");
     expect("limbus identify --json blank.png 2b.png", 3, "\"code\": \"no_iris\"");
-    assert_contains(output, "Ada");
+    assert_contains(shell_output, "Ada");
     expect("limbus verify --name Ada 2b.png", 0, "match: Ada");
     expect("limbus verify --name Ada 3b.png", 1, "no_match");
     expect("limbus verify --name Bo 3b.png", 2, "no one is enrolled as 'Bo'");
@@ -85,13 +72,13 @@ TEST(a_day_at_the_desk) {
     expect("limbus gallery delete Nobody Ada", 2, "Ada: deleted");
     expect("limbus gallery list | grep -c Ada", 1, "0");
     expect("limbus gallery log --id 1", 0, ",duplicate,1,1\n");
-    assert_null(strstr(output, "Ada"));
+    assert_null(strstr(shell_output, "Ada"));
 }
 
 TEST(a_record_enrols_and_probes_both_eyes) {
     use_new_gallery();
     expect("limbus enroll --name Ada both.iso && limbus gallery show Ada", 0, "2 eyes");
-    assert_true(strstr(output, "left") && strstr(output, "right"));
+    assert_true(strstr(shell_output, "left") && strstr(shell_output, "right"));
     expect("limbus gallery delete Ada && limbus enroll --name Bo 2b.png && limbus identify both.iso", 0, "match: Bo");
 }
 
@@ -101,8 +88,8 @@ TEST(folders_and_manifests_enrol_in_bulk_and_resume) {
            "cp 3a.png blank.png all/Bo/2024 && cp 3b.png all/Cy && cp blank.png all/Di && cp 4a.png all &&"
            "limbus enroll all",
            2, "2 enrolled, 0 enrolled already, 3 failed; 1 other");
-    assert_contains(output, "\"Cy\" is not enrolled: this eye is already enrolled as 'Bo'");
-    assert_contains(output, "all/4a.png is not enrolled: it has no name");
+    assert_contains(shell_output, "\"Cy\" is not enrolled: this eye is already enrolled as 'Bo'");
+    assert_contains(shell_output, "all/4a.png is not enrolled: it has no name");
     expect("rm -r all/4a.png all/Cy all/Di && limbus enroll all", 0, "0 enrolled, 2 enrolled already");
     write_text("people.csv",
                "\xef\xbb\xbfVisitors;;\r\n\r\nImage;Name;Eye\r\nlost.png;Ada;\r\n4a.png;'@Ed;L\r\n4b.png;'@Ed;\r\n");
@@ -129,9 +116,9 @@ TEST(it_works_without_a_home_and_keeps_a_password_to_itself) {
     if (!on_postgres())
         return;
     expect("limbus gallery list --gallery 'postgresql://u:swordfish@[::1/x'", 2, "malformed");
-    assert_null(strstr(output, "swordfish"));
+    assert_null(strstr(shell_output, "swordfish"));
     expect("limbus gallery list --gallery \"$LIMBUS_TEST_POSTGRES?password=swordfish\"", 2, "authentication failed");
-    assert_null(strstr(output, "swordfish"));
+    assert_null(strstr(shell_output, "swordfish"));
 }
 
 int main(void) {

@@ -1,25 +1,11 @@
 /* What users bring to `limbus train`: folders, manifests, recipes and options. */
 #include "support.h"
 
-#include <sys/wait.h>
-
 #include "iris/networks.h"
 #include "lab/dataset.h"
 
-static char output[1 << 14];
-
-/* Runs a shell line in which `limbus` is the program; keeps both its streams, and returns its exit status. */
-static int shell(const char *line) {
-    char command[4096];
-    snprintf(command, sizeof command, "limbus() { '%s' \"$@\"; }; { %s; } 2>&1", LIMBUS_PROGRAM, line);
-    FILE *pipe = popen(command, "r");
-    output[fread(output, 1, sizeof output - 1, pipe)] = '\0';
-    const int status = pclose(pipe);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
 static double figure(const char *name) {
-    json_t *summary = json_loads(strchr(output, '{'), JSON_DISABLE_EOF_CHECK, NULL);
+    json_t *summary = json_loads(strchr(shell_output, '{'), JSON_DISABLE_EOF_CHECK, NULL);
     assert_true(json_is_number(json_object_get(summary, name)));
     const double value = json_number_value(json_object_get(summary, name));
     json_decref(summary);
@@ -28,8 +14,8 @@ static double figure(const char *name) {
 
 static int set_up(void **state) {
     return enter_scratch_folder(state) ||
-           shell("limbus synth --out eyes --people 4 --captures 1 --width 200 --height 150 --radius 50 && "
-                 "mkdir bare && cp -r eyes/images eyes/masks bare");
+           run_shell("limbus synth --out eyes --people 4 --captures 1 --width 200 --height 150 --radius 50 && "
+                     "mkdir bare && cp -r eyes/images eyes/masks bare");
 }
 
 static limbus_status load(source_kind kind, const char *path, int holdout, dataset *data) {
@@ -49,7 +35,7 @@ static const example *in_order(const dataset *data, int order) {
 
 TEST(masks_alone_give_the_circles_too) {
     dataset labelled, bare;
-    assert_int_equal(shell("LC_ALL=C sort eyes/manifest.csv > eyes/by-name.csv"), 0);
+    assert_int_equal(run_shell("LC_ALL=C sort eyes/manifest.csv > eyes/by-name.csv"), 0);
     assert_ok(load(SOURCE_EYES, "eyes/by-name.csv", 0, &labelled));
     assert_ok(load(SOURCE_EYES, "bare", 0, &bare));
     assert_int_equal(bare.sources[0].count, 8);
@@ -106,14 +92,15 @@ TEST(training_never_opens_the_test_split) {
 }
 
 TEST(a_folder_fine_tunes_a_model_that_then_segments) {
-    assert_int_equal(shell("limbus train bare --samples 4 --batch 2 --rate 1e-5 --out tuned.onnx --plot loss.png"), 0);
-    assert_contains(output, "6 examples to train on, 2 to validate on");
+    assert_int_equal(run_shell("limbus train bare --samples 4 --batch 2 --rate 1e-5 --out tuned.onnx --plot loss.png"),
+                     0);
+    assert_contains(shell_output, "6 examples to train on, 2 to validate on");
     assert_true(figure("validation_loss") <= figure("validation_loss_before"));
     assert_true(figure("validation_loss_before") < 1); /* a new network scores about 4 */
     limbus_image plot;
     assert_ok(limbus_image_read("loss.png", &plot));
     limbus_image_free(&plot);
-    assert_int_equal(shell("limbus segment --model tuned.onnx eyes/images/001_L_01.png"), 0);
+    assert_int_equal(run_shell("limbus segment --model tuned.onnx eyes/images/001_L_01.png"), 0);
 }
 
 /* Where every other band of rows is a negative, the built-in locator sees no iris. */
@@ -122,24 +109,26 @@ TEST(images_that_the_locator_misses_get_one_of_their_own) {
     assert_ok(limbus_image_read("eyes/images/001_L_01.png", &image));
     for (int at = 0; at < image.height * image.stride; at++)
         image.pixels[at] = (uint8_t)(at / image.stride % 12 < 6 ? image.pixels[at] : 255 - image.pixels[at]);
-    assert_int_equal(shell("mkdir odd && cp eyes/masks/001_L_01.png odd/a_mask.png"), 0);
+    assert_int_equal(run_shell("mkdir odd && cp eyes/masks/001_L_01.png odd/a_mask.png"), 0);
     assert_ok(image_write_png(&image, "odd/a.png"));
     limbus_image_free(&image);
-    assert_int_equal(shell("limbus train odd --samples 2 --batch 2 --out odd.onnx && test -s odd.onnx.locator"), 0);
-    assert_contains(output, "miss 100%");
-    assert_int_equal(shell("limbus train bare --samples 2 --batch 2 --out odd.onnx && test ! -e odd.onnx.locator"), 0);
+    assert_int_equal(run_shell("limbus train odd --samples 2 --batch 2 --out odd.onnx && test -s odd.onnx.locator"), 0);
+    assert_contains(shell_output, "miss 100%");
+    assert_int_equal(run_shell("limbus train bare --samples 2 --batch 2 --out odd.onnx && test ! -e odd.onnx.locator"),
+                     0);
 }
 
 TEST(a_papers_network_learns_from_scratch) {
     assert_int_equal(
-        shell("limbus train eyes/manifest.csv --network unet-xxs --samples 8 --batch 2 --rate 0.02 --out xxs.onnx"), 0);
+        run_shell("limbus train eyes/manifest.csv --network unet-xxs --samples 8 --batch 2 --rate 0.02 --out xxs.onnx"),
+        0);
     assert_true(figure("validation_loss") < figure("validation_loss_before"));
 }
 
 TEST(ica_needs_no_labels) {
     write_text("ica.json", "{\"task\": \"ica\", \"channels\": [7], \"samples\": 400, \"sheets\": 8, "
                            "\"sources\": [{\"kind\": \"eyes\", \"manifest\": \"bare/images\", \"share\": 1}]}");
-    assert_int_equal(shell("limbus train ica.json --out filters.onnx"), 0);
+    assert_int_equal(run_shell("limbus train ica.json --out filters.onnx"), 0);
     assert_int_equal(figure("weights"), 7 * 15 * 15);
 }
 
@@ -156,8 +145,8 @@ TEST(a_mistake_is_named_before_any_training) {
          "broken/masks/002_L_01.png: "},
     };
     for (int i = 0; i < COUNT(CASES); i++) {
-        assert_int_equal(shell(CASES[i][0]), 2);
-        assert_contains(output, CASES[i][1]);
+        assert_int_equal(run_shell(CASES[i][0]), 2);
+        assert_contains(shell_output, CASES[i][1]);
     }
 }
 
