@@ -88,7 +88,7 @@ TEST(some_view_shows_any_iris_whole_and_large_enough) {
 /* A photo whose only bright pixels are its iris shows where the warp put them. */
 TEST(labels_stay_true_when_a_real_pupil_is_reshaped) {
     const limbus_circle pupil = {82, 61, 20}, iris = {80, 60, 50};
-    eye_photo photo;
+    eye_photo photo = {0};
     assert_ok(image_new(160, 120, &photo.image));
     assert_ok(image_new(160, 120, &photo.mask));
     for (int y = 0; y < 120; y++)
