@@ -14,7 +14,8 @@ endif()
 add_library(test_support STATIC support.c)
 target_link_libraries(test_support PUBLIC lab ${CMOCKA})
 target_compile_definitions(test_support PUBLIC LIMBUS_PROGRAM="$<TARGET_FILE:limbus>"
-                                               FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+                                               FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+                                               COMPILER_FLAGS="${CMAKE_C_FLAGS_RELEASE}")
 
 file(GLOB TEST_SOURCES CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS TEST_SOURCES)

@@ -26,6 +26,11 @@
 void check_near(double actual, double expected, double tolerance, const char *what, const char *file, int line);
 void assert_contains(const char *text, const char *part);
 
+/* Skips the rest of a test under a sanitizer whose name starts with `kind`: "thread", "address", or "" for any. */
+#define skip_if_sanitized(kind)                                                                                        \
+    if (strstr(COMPILER_FLAGS, "-fsanitize=" kind))                                                                    \
+    skip()
+
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
 /* A cmocka group's set-up and tear-down: its tests run in a temporary folder. */

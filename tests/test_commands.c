@@ -116,12 +116,11 @@ TEST(the_classic_code_has_its_own_threshold) {
 TEST(the_papers_pipelines_run_and_their_networks_export_as_float) {
     if (strcmp(DEFAULT_MODEL_SET, "research") != 0)
         skip();
-    static const char *const PRESETS[] = {"segdensenet", "densenet10", "ccnet", "unet-xxs"};
-    for (int i = 0; i < COUNT(PRESETS); i++) {
-        char line[256];
-        snprintf(line, sizeof line, "compare --preset %s " A1 " " A2, PRESETS[i]);
-        assert_int_equal(limbus(line), 0);
-    }
+    assert_int_equal(limbus("compare --preset unet-xxs " A1 " " A2), 0);
+    assert_int_equal(limbus("compare --preset ccnet " A1 " " A2), 0);
+    skip_if_sanitized(""); /* the large networks take a minute there, on the same operators */
+    assert_int_equal(limbus("compare --preset densenet10 " A1 " " A2), 0);
+    assert_int_equal(limbus("compare --preset segdensenet " A1 " " A2), 0);
     assert_int_equal(limbus("models export segdensenet wide.onnx && test $(wc -c <wide.onnx) -gt 28000000"), 0);
     assert_int_equal(limbus("segment --json --model wide.onnx --blocks out " A1), 0);
     assert_near(json_real_value(field(0, "iris", "r")), 60, 6);
@@ -232,6 +231,7 @@ TEST(quality_gives_metrics_or_advice) {
 }
 
 TEST(a_video_goes_from_synth_through_eyes_and_capture_to_a_match) {
+    skip_if_sanitized("thread"); /* it takes minutes to suppress the reports from the codecs' threads */
     assert_int_equal(limbus("synth --video 'a ! b.mp4' --frames 40 --width 1280 --height 360 2>/dev/null | tail -n 1"),
                      0);
     const long blinks = strtol(strrchr(shell_output, ',') + 1, NULL, 10);
@@ -282,7 +282,8 @@ TEST(calibrate_finds_where_the_iris_grows_too_small) {
 }
 
 TEST(bench_reports_the_contracts_figures) {
-    assert_int_equal(limbus("bench --json --threads 1 " A1), 0);
+    skip_if_sanitized("thread"); /* one thread, and slow */
+    assert_int_equal(limbus("bench --json --threads 1 --gallery-eyes 2000 " A1), 0);
     assert_true(json_real_value(field(0, "template_ms", NULL)) > 0);
     assert_true(json_real_value(json_object_get(field(0, "networks", "segmenter"), "ms")) > 0);
     assert_true(json_integer_value(field(0, "search_eyes_per_s", NULL)) > 0);
