@@ -146,7 +146,8 @@ TEST(patience_ends_a_run_that_does_not_help_and_keeps_its_best_weights) {
     recipe r = TOY_RECIPE;
     r.patience = 3;
     training_result result;
-    assert_ok(train(&r, &MISLEADING, (training_options){.checkpoint = "early", .progress = stop_at_once}, &graph, &result));
+    assert_ok(
+        train(&r, &MISLEADING, (training_options){.checkpoint = "early", .progress = stop_at_once}, &graph, &result));
     assert_false(result.finished);
     assert_ok(train(&r, &MISLEADING, (training_options){.checkpoint = "early"}, &graph, &result));
     assert_true(result.finished && result.kept == 0 && result.history.count == 1 + r.patience);
