@@ -3,17 +3,19 @@
 add_executable(run-gpu EXCLUDE_FROM_ALL bench/run_gpu.c)
 target_link_libraries(run-gpu core)
 
-find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
-option(LIMBUS_CUDA "Build the GPU modules, if nvcc is here" ON)
-if(NOT LIMBUS_CUDA OR NOT CMAKE_CUDA_COMPILER)
+option(LIMBUS_CUDA "Build the GPU modules, if CUDA 12 or later is here" ON)
+if(LIMBUS_CUDA AND NOT CMAKE_CROSSCOMPILING)
+    find_package(CUDAToolkit 12 QUIET)
+endif()
+if(NOT CUDAToolkit_FOUND)
     return()
 endif()
 
+set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 set(CMAKE_CUDA_ARCHITECTURES "87-real;90" CACHE STRING "Orin, and Hopper or later")
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 enable_language(CUDA)
-find_package(CUDAToolkit 12 REQUIRED)
 
 function(add_gpu_module name)
     file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
