@@ -62,14 +62,13 @@ template <typename T> struct upsample {
 template <typename T> struct pixel_shuffle {
     tensor<T> blocks, pixels;
     bool backward = false, adding = false;
-    int side = pixels.width / blocks.width;
-    divisor by_side = divisor::of(side);
 
     template <int LANES> __device__ void run(share mine) const {
+        const int side = pixels.width / blocks.width;
         EACH_PIXEL(mine) {
             const place at = pixels.place_of(pixel);
-            const int y = by_side.into(at.y), x = by_side.into(at.x), block = blocks.pixel_at(at.sample, y, x);
-            const int channel = ((at.y - y * side) * side + at.x - x * side) * pixels.channels + mine.channel;
+            const int block = blocks.pixel_at(at.sample, at.y / side, at.x / side);
+            const int channel = (at.y % side * side + at.x % side) * pixels.channels + mine.channel;
             if (backward)
                 blocks.store(block, channel, pixels.template load<LANES>(pixel, mine.channel), adding);
             else

@@ -18,24 +18,11 @@ struct place {
     int sample, y, x;
 };
 
-/* Division by a multiplication, which is several times faster on a GPU. */
-struct divisor {
-    uint64_t inverse;
-
-    static divisor of(int value) {
-        return {(1ull << 63) / value + 1};
-    }
-    __device__ int into(int count) const {
-        return (int)__umul64hi(2ull * count, inverse);
-    }
-};
-
 /* A view, laid out [sample][row][column][channel]. Pixels are counted through all samples. */
 template <typename T> struct tensor {
     T *data;
     int samples, height, width, channels;
     int step; /* elements from one pixel to the next */
-    divisor by_height, by_width;
 
     template <int LANES> struct alignas(LANES * sizeof(T)) stored { T at[LANES]; };
 
@@ -46,14 +33,13 @@ template <typename T> struct tensor {
         return (size_t)pixels() * step;
     }
     tensor slice(int first, int count) const {
-        return {data + first, samples, height, width, count, step, by_height, by_width};
+        return {data + first, samples, height, width, count, step};
     }
     bool packs_by(int lanes) const {
         return channels % lanes == 0 && step % lanes == 0 && (uintptr_t)data % (lanes * sizeof(T)) == 0;
     }
     __device__ place place_of(int pixel) const {
-        const int row = by_width.into(pixel), sample = by_height.into(row);
-        return {sample, row - sample * height, pixel - row * width};
+        return {pixel / (height * width), pixel / width % height, pixel % width};
     }
     __device__ int pixel_at(int sample, int y, int x) const {
         return (sample * height + y) * width + x;
@@ -77,14 +63,7 @@ template <typename T> struct tensor {
 };
 
 template <typename T> tensor<T> tensor_over(T *data, int samples, nn_shape shape, int step) {
-    return {data,
-            samples,
-            shape.height,
-            shape.width,
-            shape.channels,
-            step,
-            divisor::of(shape.height),
-            divisor::of(shape.width)};
+    return {data, samples, shape.height, shape.width, shape.channels, step};
 }
 
 template <int LANES> __device__ void add_scaled(pack<LANES> &sum, float weight, pack<LANES> values) {
@@ -109,8 +88,8 @@ __global__ void __launch_bounds__(SWEEP_THREADS) sweep_kernel(Layer layer, int p
                                (int)(blockIdx.x * blockDim.y + threadIdx.y), pixels, (int)(gridDim.x * blockDim.y)});
 }
 
-/* Adds the threads' `sums` into `totals`, which has one for each of `channels`. Every thread of a sweep calls it. */
-template <int LANES> __device__ void add_up(pack<LANES> sums, share mine, int channels, float *totals) {
+/* Adds the threads' `sums` into `totals`, which has one for each channel. Every thread of a sweep must call it. */
+template <int LANES> __device__ void add_up(pack<LANES> sums, share mine, float *totals) {
     __shared__ float partial[LANES][SWEEP_THREADS];
     const int thread = threadIdx.y * blockDim.x + threadIdx.x;
     for (int rows = blockDim.y; rows > 1;) {
@@ -124,7 +103,7 @@ template <int LANES> __device__ void add_up(pack<LANES> sums, share mine, int ch
     }
     __syncthreads();
     if (threadIdx.y == 0)
-        EACH_LANE if (mine.channel + lane < channels) atomicAdd(totals + mine.channel + lane, sums.at[lane]);
+        EACH_LANE atomicAdd(totals + mine.channel + lane, sums.at[lane]);
 }
 
 /* A layer that adds up wants fewer, longer threads than one that only writes. */
@@ -138,7 +117,7 @@ constexpr sweep_size WRITING = {1, 1056}, ADDING_UP = {4, 396};
 template <typename Layer, typename T, typename... Others>
 void sweep(cudaStream_t queue, Layer layer, sweep_size size, tensor<T> over, Others... others) {
     const auto fits = [&](int lanes) { return (over.packs_by(lanes) && ... && others.packs_by(lanes)); };
-    const int lanes = fits(WIDEST_PACK) ? WIDEST_PACK : fits(4) ? 4 : fits(2) ? 2 : 1, packs = over.channels / lanes;
+    const int lanes = fits(WIDEST_PACK) ? WIDEST_PACK : fits(2) ? 2 : 1, packs = over.channels / lanes;
     int across = std::min(packs, SWEEP_THREADS / 2);
     while (packs % across)
         across--;
@@ -147,7 +126,6 @@ void sweep(cudaStream_t queue, Layer layer, sweep_size size, tensor<T> over, Oth
         std::min(divide_up(over.pixels(), down * size.pixels_per_thread), divide_up(size.most_blocks, bands));
     launch(lanes == 1   ? sweep_kernel<1, Layer>
            : lanes == 2 ? sweep_kernel<2, Layer>
-           : lanes == 4 ? sweep_kernel<4, Layer>
                         : sweep_kernel<WIDEST_PACK, Layer>,
            dim3(blocks, bands), dim3(across, down), queue, layer, over.pixels());
 }

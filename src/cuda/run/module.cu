@@ -200,7 +200,7 @@ static double time_network(const network &net, int samples, int repeats, const f
     const network_run run(net, samples);
     const stream queue = stream_new();
     const auto dense = [](tensor<half> t, float *data) {
-        return tensor_over(data, t.samples, {t.height, t.width, t.channels}, t.channels);
+        return tensor<float>{data, t.samples, t.height, t.width, t.channels, t.channels};
     };
     const tensor<half> input = run.input(samples), output = run.output(samples);
     const size_t output_floats = (size_t)output.pixels() * output.channels;

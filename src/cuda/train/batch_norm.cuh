@@ -17,24 +17,14 @@ template <typename T> struct batch_norm {
         float mean[LANES], variance[LANES], sharpness[LANES], scale[LANES], shift[LANES];
     };
 
-    /* Sweeps take whole packs. What lies past the last channel has a scale of 0, so that it is written as 0 in padding,
-     * and added to as 0 in a concatenation. */
-    __device__ float entry(const float *table, int row, int channel) const {
-        return channel < in.channels ? table[row * in.channels + channel] : 0;
-    }
-
-    tensor<T> whole_packs() const {
-        return in.slice(0, round_up(in.channels, WIDEST_PACK));
-    }
-
     template <int LANES> __device__ constants<LANES> constants_of(int channel) const {
         constants<LANES> k;
         EACH_LANE {
-            k.mean[lane] = entry(moments, 0, channel + lane);
-            k.variance[lane] = fmaxf(entry(moments, 1, channel + lane) - k.mean[lane] * k.mean[lane], 0);
+            k.mean[lane] = moments[channel + lane];
+            k.variance[lane] = fmaxf(moments[in.channels + channel + lane] - k.mean[lane] * k.mean[lane], 0);
             k.sharpness[lane] = rsqrtf(k.variance[lane] + epsilon);
-            k.scale[lane] = entry(weights, 0, channel + lane);
-            k.shift[lane] = entry(weights, 1, channel + lane);
+            k.scale[lane] = weights[channel + lane];
+            k.shift[lane] = weights[in.channels + channel + lane];
         }
         return k;
     }
@@ -66,8 +56,8 @@ template <typename T> struct measure_moments {
             add_scaled(sums, weight, x);
             EACH_LANE squares.at[lane] += weight * x.at[lane] * x.at[lane];
         }
-        add_up(sums, mine, b.in.channels, b.moments);
-        add_up(squares, mine, b.in.channels, b.moments + b.in.channels);
+        add_up(sums, mine, b.moments);
+        add_up(squares, mine, b.moments + b.in.channels);
     }
 };
 
@@ -77,7 +67,7 @@ template <typename T> struct normalise {
     template <int LANES> __device__ void run(share mine) const {
         const auto k = b.template constants_of<LANES>(mine.channel);
         if (mine.first == 0)
-            EACH_LANE if (mine.channel + lane < b.in.channels) {
+            EACH_LANE {
                 b.weight_gradients[2 * b.in.channels + mine.channel + lane] = k.mean[lane];
                 b.weight_gradients[3 * b.in.channels + mine.channel + lane] = k.variance[lane];
             }
@@ -101,8 +91,8 @@ template <typename T> struct norm_weight_gradients {
             EACH_LANE of_scale.at[lane] += dy.at[lane] * n.at[lane];
             add_scaled(of_shift, 1, dy);
         }
-        add_up(of_scale, mine, b.in.channels, b.weight_gradients);
-        add_up(of_shift, mine, b.in.channels, b.weight_gradients + b.in.channels);
+        add_up(of_scale, mine, b.weight_gradients);
+        add_up(of_shift, mine, b.weight_gradients + b.in.channels);
     }
 };
 
@@ -114,8 +104,8 @@ template <typename T> struct norm_input_gradient {
         const auto k = b.template constants_of<LANES>(mine.channel);
         float mean_dy_n[LANES], mean_dy[LANES];
         EACH_LANE {
-            mean_dy_n[lane] = b.entry(b.weight_gradients, 0, mine.channel + lane) / mine.end;
-            mean_dy[lane] = b.entry(b.weight_gradients, 1, mine.channel + lane) / mine.end;
+            mean_dy_n[lane] = b.weight_gradients[mine.channel + lane] / mine.end;
+            mean_dy[lane] = b.weight_gradients[b.in.channels + mine.channel + lane] / mine.end;
         }
         EACH_PIXEL(mine) {
             const pack<LANES> n = b.normalised(k, pixel, mine.channel);
@@ -128,11 +118,11 @@ template <typename T> struct norm_input_gradient {
 };
 
 template <typename T> void batch_norm_forward(cudaStream_t queue, batch_norm<T> b) {
-    sweep(queue, measure_moments<T>{b}, ADDING_UP, b.whole_packs());
-    sweep(queue, normalise<T>{b}, WRITING, b.whole_packs());
+    sweep(queue, measure_moments<T>{b}, ADDING_UP, b.in);
+    sweep(queue, normalise<T>{b}, WRITING, b.in, b.out);
 }
 
 template <typename T> void batch_norm_backward(cudaStream_t queue, batch_norm<T> b) {
-    sweep(queue, norm_weight_gradients<T>{b}, ADDING_UP, b.whole_packs());
-    sweep(queue, norm_input_gradient<T>{b}, WRITING, b.whole_packs());
+    sweep(queue, norm_weight_gradients<T>{b}, ADDING_UP, b.in, b.out_gradient);
+    sweep(queue, norm_input_gradient<T>{b}, WRITING, b.in, b.out_gradient, b.in_gradient);
 }

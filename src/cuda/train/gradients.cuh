@@ -22,7 +22,7 @@ template <typename T> struct bias_gradient {
         pack<LANES> sums = {};
 #pragma unroll 4
         EACH_PIXEL(mine) add_scaled(sums, 1, gradient.template load<LANES>(pixel, mine.channel));
-        add_up(sums, mine, gradient.channels, totals);
+        add_up(sums, mine, totals);
     }
 };
 
