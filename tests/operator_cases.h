@@ -89,6 +89,8 @@ static inline void case_u_net(nn_graph *g, int x, const operator_case *c) {
 static const operator_case OPERATOR_CASES[] = {
     {"conv 3x3", {7, 5, 3}, case_conv, 17, {3, 1, 1, true}, 0},
     {"conv 3x3 to one channel", {5, 9, 33}, case_conv, 1, {3, 1, 1, true}, 0},
+    {"conv 3x3, a funnel", {4, 32, 38}, case_conv, 6, {3, 1, 1, false}, 0},
+    {"conv 5x5, a funnel lower than its kernel", {2, 3, 32}, case_conv, 8, {5, 1, 2, true}, 0},
     {"conv 3x3, narrow and wide", {5, 24, 4}, case_conv, 2, {3, 1, 1, true}, 0},
     {"conv 1x1", {5, 3, 19}, case_conv, 35, {1, 1, 0, false}, 0},
     {"conv 7x7 by 2", {11, 14, 3}, case_conv, 6, {7, 2, 3, false}, 0},

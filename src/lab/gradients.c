@@ -5,10 +5,11 @@
 
 #include "base/maths.h"
 #include "base/memory.h"
+#include "lab/funnel.h"
 #include "lab/widening.h"
 #include "nn/cpu/layers.h"
 
-enum { CACHED_FLOATS = 4096 };
+enum { CACHED_FLOATS = 4096, BAND_CELLS = 256 };
 
 /* The border of zeros that lets every input pixel read a whole window of the output's gradient. */
 static int gradient_pad(nn_window window) {
@@ -19,7 +20,7 @@ static int gradient_pad(nn_window window) {
 size_t gradient_scratch_floats(const nn_node *node, nn_shape in) {
     const int pad = node->op == NN_CONV ? gradient_pad(node->window) : node->window.pad;
     return nn_size(nn_padded_shape(in, node->window.pad)) + nn_size(nn_padded_shape(node->shape, pad)) +
-           ROW_TABLES * round_to_vector((size_t)in.width * in.channels);
+           NORM_TABLES * round_to_vector((size_t)in.width * in.channels) + funnel_scratch_floats(node, in);
 }
 
 size_t wide_kernel_floats(const nn_node *node, nn_shape in) {
@@ -29,9 +30,35 @@ size_t wide_kernel_floats(const nn_node *node, nn_shape in) {
     return is_narrow ? widened_floats(w.kernel, w.kernel * channels, w.stride * channels) : 0;
 }
 
-void convolve(const layer_pass *p, nn_product product) {
+/* Widened if that pays. A product sweeps its tensors once for every few vectors of channels, so where the kernel is
+ * small it goes in bands of rows, which stay in the cache between sweeps. */
+static void convolve(const layer_pass *p, nn_product product) {
     product = widened(product, widening_of(&product, p->lanes), p->wide_kernel);
-    p->multiply(&product);
+    const bool small_kernel = product.runs * product.steps * product.channels <= 4 * CACHED_FLOATS;
+    const int rows = product.rows, band = small_kernel ? 1 + BAND_CELLS / product.columns : rows;
+    for (int y = 0; y < rows; y += band) {
+        nn_product part = product;
+        part.rows = min_int(band, rows - y);
+        part.a += y * part.a_row;
+        part.out += y * part.out_row;
+        part.addend = part.addend ? part.addend + y * part.out_row : NULL;
+        p->multiply(&part);
+    }
+}
+
+void conv_forward(const layer_pass *p) {
+    const nn_node *node = p->node;
+    const float *bias = bias_of(p);
+    if (is_funnel(node, p->in)) {
+        funnel_forward(p, bias);
+        return;
+    }
+    for (int sample = 0; sample < p->samples; sample++) {
+        const float *padded = nn_pad(p->input + sample * nn_size(p->in), p->in, node->window.pad, p->scratch);
+        nn_product product = nn_conv_product(node, p->in, padded, p->weights, p->output + sample * nn_size(node->shape));
+        product.bias = bias;
+        convolve(p, product);
+    }
 }
 
 /* Sums whole rows first, so that the loop is long and flat. */
@@ -49,7 +76,7 @@ VECTORISED static void bias_gradient(const layer_pass *p) {
 }
 
 /* The forward product with its roles swapped: the kernel's entries are the cells, and the sum runs over pixels. */
-void conv_weight_gradients(const layer_pass *p) {
+static void kernel_gradient(const layer_pass *p) {
     const nn_shape out = p->node->shape;
     const int row = out.width * out.channels, band = max_int(CACHED_FLOATS / row, 1);
     const nn_product plain = nn_conv_product(p->node, p->in, NULL, NULL, NULL);
@@ -80,6 +107,13 @@ void conv_weight_gradients(const layer_pass *p) {
     }
     if (group > 1)
         fold_widened(&plain, group, sums, memset(p->weight_gradients, 0, p->node->weight_count * sizeof(float)));
+}
+
+void conv_weight_gradients(const layer_pass *p) {
+    if (is_funnel(p->node, p->in))
+        funnel_kernel_gradient(p);
+    else
+        kernel_gradient(p);
     if (p->node->window.bias)
         bias_gradient(p);
 }
@@ -169,7 +203,7 @@ void conv_transpose_backward(const layer_pass *p, float *turned_kernel) {
     reversed.input = p->output_gradient;
     reversed.output_gradient = p->input;
     reversed.weight_gradients = turned_kernel;
-    conv_weight_gradients(&reversed);
+    kernel_gradient(&reversed);
     exchange_channels(turned_kernel, taps, out.channels, in.channels, p->weight_gradients);
     if (p->node->window.bias)
         bias_gradient(p);

@@ -4,7 +4,7 @@
 #include "nn/cpu/product.h"
 #include "nn/graph.h"
 
-enum { ROW_TABLES = 6 }; /* that batch norm keeps in the scratch memory */
+enum { NORM_TABLES = 6 }; /* that batch norm keeps in the scratch memory */
 
 typedef struct {
     const nn_node *node;
@@ -23,12 +23,15 @@ typedef struct {
 size_t gradient_scratch_floats(const nn_node *node, nn_shape in);
 size_t wide_kernel_floats(const nn_node *node, nn_shape in);
 
-/* Runs the product of a convolution, widened if that pays. */
-void convolve(const layer_pass *p, nn_product product);
+/* Of a convolution, plain or transposed; NULL if it has none. */
+static inline const float *bias_of(const layer_pass *p) {
+    return p->node->window.bias ? p->weights + p->node->weight_count - p->node->shape.channels : NULL;
+}
 
 /* Normalises by the samples' own mean and variance, and leaves those in the weight gradients. */
 void batch_norm_forward(const layer_pass *p);
 void batch_norm_backward(const layer_pass *p);
+void conv_forward(const layer_pass *p);
 void conv_weight_gradients(const layer_pass *p);
 /* `turned_kernel` is working memory of the kernel's size. */
 void conv_input_gradient(const layer_pass *p, float *turned_kernel);

@@ -160,14 +160,8 @@ static void forward_sample(const layer_pass *p, const float *other, int sample) 
     const size_t size = nn_size(node->shape);
     const float *input = p->input + sample * nn_size(p->in);
     float *output = p->output + sample * size;
-    const float *bias = node->window.bias ? p->weights + node->weight_count - node->shape.channels : NULL;
-    if (node->op == NN_CONV) {
-        const float *padded = nn_pad(input, p->in, node->window.pad, p->scratch);
-        nn_product product = nn_conv_product(node, p->in, padded, p->weights, output);
-        product.bias = bias;
-        convolve(p, product);
-    } else if (node->op == NN_CONV_TRANSPOSE) {
-        nn_run_conv_transpose(node, input, p->in, p->weights, bias, p->multiply, output);
+    if (node->op == NN_CONV_TRANSPOSE) {
+        nn_run_conv_transpose(node, input, p->in, p->weights, bias_of(p), p->multiply, output);
     } else if (node->op == NN_MAX_POOL || node->op == NN_AVERAGE_POOL) {
         nn_run_pool(node, input, p->in, output);
     } else if (node->op == NN_CONCAT) {
@@ -186,7 +180,9 @@ static void forward_sample(const layer_pass *p, const float *other, int sample) 
 void tape_forward(tape *t) {
     for (int i = 1; i < t->graph->count; i++) {
         const layer_pass pass = pass_of(t, i);
-        if (pass.node->op == NN_BATCH_NORM)
+        if (pass.node->op == NN_CONV)
+            conv_forward(&pass);
+        else if (pass.node->op == NN_BATCH_NORM)
             batch_norm_forward(&pass);
         else if (pass.node->op == NN_DROPOUT)
             dropout_forward(&pass);

@@ -1,5 +1,7 @@
 /* The product kernel on the compiler's vector types. Compiled once for each instruction set. */
-#include <string.h>
+#ifdef __AVX512F__
+#include <immintrin.h>
+#endif
 
 #include "base/maths.h"
 #include "base/simd.h"
@@ -21,20 +23,28 @@ static ALWAYS_INLINE floats rectified(floats values) {
 }
 
 /* The last channels of a cell, when they do not fill a vector. */
+#ifdef __AVX512F__
+static ALWAYS_INLINE void store_part(const nn_product *p, ptrdiff_t at, const floats *sums, int lanes) {
+    const __mmask16 wanted = (1u << lanes) - 1;
+    floats values = *sums;
+    if (p->addend)
+        values += (floats)_mm512_maskz_loadu_ps(wanted, p->addend + at);
+    if (p->relu)
+        values = rectified(values);
+    _mm512_mask_storeu_ps(p->out + at, wanted, (__m512)values);
+}
+#else
 static void store_part(const nn_product *p, ptrdiff_t at, const floats *sums, int lanes) {
     for (int lane = 0; lane < lanes; lane++) {
         const float value = (*sums)[lane] + (p->addend ? p->addend[at + lane] : 0);
         p->out[at + lane] = p->relu ? max_float(value, 0) : value;
     }
 }
+#endif
 
 static ALWAYS_INLINE void store(const nn_product *p, ptrdiff_t at, floats sums, int lanes) {
     if (lanes < LANES) {
         const floats spilled = sums;
-        if (lanes == LANES / 2 && !p->addend && !p->relu) { /* the encoder's eight planes, in a vector of sixteen */
-            memcpy(p->out + at, &spilled, sizeof spilled / 2);
-            return;
-        }
         store_part(p, at, &spilled, lanes);
         return;
     }
