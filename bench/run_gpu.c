@@ -10,12 +10,12 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/status.h"
-#include "cuda/running.h"
 #include "cuda/training.h"
+#include "iris/gpu.h"
 #include "iris/models.h"
 #include "lab/map_loss.h"
 
-enum { RUNS = 200, STEPS = 50 };
+enum { STEPS = 50 };
 
 static void must(limbus_status status) {
     if (status) {
@@ -33,20 +33,13 @@ static float *randomised(float *values, size_t count) {
 }
 
 static double time_run(const nn_graph *graph, int samples) {
-    const void *module;
-    must(device_module("cuda", GPU_RUNNING_MODULE, &module));
-    const gpu_running_module *gpu = module;
-    const size_t in = samples * nn_size(graph->nodes[0].shape), floats = in + samples * nn_size(nn_output_shape(graph));
-    float *tensors = randomised(floats_new(floats), floats);
-    nn_fused fused;
-    gpu_network *network;
+    const model_role any = ROLE_SEGMENTER;
+    gpu_engine gpu = {0};
     double seconds;
-    must(nn_fuse(graph, &fused));
-    must(gpu_status(gpu->open_network(&fused, graph->nodes[0].shape, &network)));
-    must(gpu_status(gpu->time_network(network, samples, RUNS, tensors, tensors + in, &seconds)));
-    gpu->close_network(network);
-    nn_fused_free(&fused);
-    free(tensors);
+    must(gpu_engine_open("cuda", &gpu));
+    must(gpu_engine_add(&gpu, any, graph));
+    must(gpu_time_network(&gpu, any, graph->nodes[0].shape, nn_output_shape(graph), samples, &seconds));
+    gpu_engine_close(&gpu);
     return seconds;
 }
 

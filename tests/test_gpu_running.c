@@ -45,6 +45,20 @@ TEST(every_operator_and_network_gives_the_cpus_outputs) {
     assert_int_equal(misses, 0);
 }
 
+TEST(the_papers_networks_give_the_cpus_outputs) {
+    static const char *const NAMES[] = {"segdensenet", "densenet10", "ccnet", "unet-xxs"};
+    const gpu_running_module *gpu = gpu_module_or_skip(GPU_RUNNING_MODULE);
+    if (!builtin_model_named(NULL, NAMES[0]))
+        skip(); /* the open set lacks them */
+    int misses = 0;
+    for (int i = 0; i < COUNT(NAMES); i++) {
+        nn_graph graph;
+        assert_ok(model_load(NULL, NAMES[i], &graph, NULL));
+        misses += compare_network(gpu, NAMES[i], graph, 2);
+    }
+    assert_int_equal(misses, 0);
+}
+
 static limbus_engine *engine_on(const char *device) {
     limbus_settings settings = limbus_default_settings();
     settings.device = device;
@@ -131,6 +145,7 @@ TEST(an_unknown_or_absent_device_is_named) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_operator_and_network_gives_the_cpus_outputs),
+        cmocka_unit_test(the_papers_networks_give_the_cpus_outputs),
         cmocka_unit_test(masks_and_templates_are_the_cpus),
         cmocka_unit_test(an_unknown_or_absent_device_is_named),
     };

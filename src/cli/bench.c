@@ -151,7 +151,8 @@ static limbus_status measure(const inputs *in, bench *b) {
     for (b->role = 0; b->role < ROLE_COUNT; b->role++) {
         double seconds = on_gpu ? 0 : median_seconds(b, run_network);
         if (on_gpu)
-            TRY(time_network_on_gpu(b->engine, b->role, &seconds));
+            TRY(gpu_time_network(&b->engine->gpu, b->role, b->engine->plans[b->role].input,
+                                 b->engine->plans[b->role].output, 1, &seconds));
         network_ms[b->role] = 1e3 * seconds;
     }
     const char *device = on_gpu ? "cuda" : "cpu";

@@ -1,10 +1,6 @@
 #include "cli/bench_batch.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
-#include "base/memory.h"
-#include "base/random.h"
 
 static const double WARM_UP_SECONDS = 0.5, TIMED_SECONDS = 1;
 
@@ -31,19 +27,4 @@ limbus_status measure_template_rate(const limbus_engine *engine, const limbus_im
     }
     *per_second = (double)made / TIMED_SECONDS;
     return failed ? FAIL(LIMBUS_NO_MEMORY, "templates could not be made on %d threads at once", threads) : LIMBUS_OK;
-}
-
-limbus_status time_network_on_gpu(const limbus_engine *engine, model_role role, double *seconds) {
-    enum { RUNS = 100 };
-    const size_t in = nn_size(engine->plans[role].input);
-    float *tensors = floats_new(in + nn_size(engine->plans[role].output));
-    if (!tensors)
-        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
-    rng random = random_stream(1, 0);
-    for (size_t i = 0; i < in; i++)
-        tensors[i] = bell(&random);
-    const gpu_error error =
-        engine->gpu.module->time_network(engine->gpu.networks[role], 1, RUNS, tensors, tensors + in, seconds);
-    free(tensors);
-    return gpu_status(error);
 }

@@ -1,4 +1,4 @@
-/* The figures of `limbus bench` that depend on the device. */
+/* The figure of `limbus bench` that fills the whole device. */
 #pragma once
 
 #include "iris/engine.h"
@@ -6,6 +6,3 @@
 /* From decoded pixels, going round the images on `threads` threads. */
 limbus_status measure_template_rate(const limbus_engine *engine, const limbus_image *images, int count, int threads,
                                     double *per_second);
-
-/* One run of a network of an engine that has a GPU, on one sample that is there already. */
-limbus_status time_network_on_gpu(const limbus_engine *engine, model_role role, double *seconds);

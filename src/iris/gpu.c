@@ -1,8 +1,11 @@
 #include "iris/gpu.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+#include "base/random.h"
 #include "image/image.h"
 
 limbus_status gpu_engine_open(const char *device, gpu_engine *engine) {
@@ -25,6 +28,22 @@ limbus_status gpu_engine_add(gpu_engine *engine, model_role role, const nn_graph
 void gpu_engine_close(gpu_engine *engine) {
     for (int role = 0; engine->module && role < ROLE_COUNT; role++)
         engine->module->close_network(engine->networks[role]);
+}
+
+limbus_status gpu_time_network(const gpu_engine *engine, model_role role, nn_shape input, nn_shape output, int samples,
+                               double *seconds) {
+    enum { RUNS = 200 };
+    const size_t in = samples * nn_size(input);
+    float *tensors = floats_new(in + samples * nn_size(output));
+    if (!tensors)
+        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    rng random = random_stream(1, 0);
+    for (size_t i = 0; i < in; i++)
+        tensors[i] = bell(&random);
+    const gpu_error error =
+        engine->module->time_network(engine->networks[role], samples, RUNS, tensors, tensors + in, seconds);
+    free(tensors);
+    return gpu_status(error);
 }
 
 limbus_status gpu_workspace_open(const gpu_engine *engine, gpu_workspace *workspace) {

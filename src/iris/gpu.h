@@ -19,6 +19,9 @@ typedef struct {
 limbus_status gpu_engine_open(const char *device, gpu_engine *engine);
 limbus_status gpu_engine_add(gpu_engine *engine, model_role role, const nn_graph *graph);
 void gpu_engine_close(gpu_engine *engine);
+/* One run of a network, on a batch of noise that is on the GPU already. */
+limbus_status gpu_time_network(const gpu_engine *engine, model_role role, nn_shape input, nn_shape output, int samples,
+                               double *seconds);
 limbus_status gpu_workspace_open(const gpu_engine *engine, gpu_workspace *workspace);
 void gpu_workspace_close(gpu_workspace *workspace);
 

@@ -62,8 +62,7 @@ VECTORISED void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *im
     lay_spokes(segmentation, &spoke);
     const window view = crop_around(&segmentation->iris);
     resample(memory, image, view, s->crop);
-    const float margin = 2 * view.scale, inverse = 1 / view.scale;
-    const float right = (float)(image->width - 1) - margin, bottom = (float)(image->height - 1) - margin;
+    const float inverse = 1 / view.scale;
     float x[SHEET_COLUMNS], y[SHEET_COLUMNS], in_frame[SHEET_COLUMNS / 2], logits[SHEET_COLUMNS / 2];
     for (int row = 0; row < SHEET_ROWS; row++) {
         const float depth = ((float)row + 0.5f) / SHEET_ROWS;
@@ -78,7 +77,7 @@ VECTORISED void sheet_unwrap(sheet *s, resampler *memory, const limbus_image *im
         for (int i = 0; i < SHEET_COLUMNS / 2; i++) {
             x[i] = mix(spoke.inner_x[2 * i], spoke.outer_x[2 * i], depth);
             y[i] = mix(spoke.inner_y[2 * i], spoke.outer_y[2 * i], depth);
-            in_frame[i] = (float)((x[i] >= margin) & (y[i] >= margin) & (x[i] <= right) & (y[i] <= bottom));
+            in_frame[i] = (float)is_in_frame(x[i], y[i], view, image->width, image->height);
         }
         map_at_points(segmentation, segmentation->maps.usable, x, y, SHEET_COLUMNS / 2, logits);
         for (int i = 0; i < SHEET_COLUMNS / 2; i++)

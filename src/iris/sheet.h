@@ -17,6 +17,13 @@ void lay_spokes(const limbus_segmentation *s, spokes *out);
 /* The square of the image that the sheet is sampled from. */
 window crop_around(const limbus_boundary *limbus);
 
+/* Far enough inside the image that the crop has real pixels all round the point. */
+HOST_DEVICE static inline bool is_in_frame(float x, float y, window crop, int image_width, int image_height) {
+    const float margin = 2 * crop.scale;
+    return (x >= margin) & (y >= margin) & (x <= (float)(image_width - 1) - margin) &
+           (y <= (float)(image_height - 1) - margin);
+}
+
 typedef struct {
     float grey[SHEET_ROWS][SHEET_COLUMNS];   /* 0 to 255 */
     float usable[SHEET_ROWS][SHEET_COLUMNS]; /* 0 or 1 */

@@ -21,9 +21,7 @@ static __global__ void unwrap_sheets(const job *jobs, const float *crops, sheet_
     const window view = s->crop;
     const plane crop = {crops + blockIdx.y * CROP_SIDE * CROP_SIDE, view.width, view.height, 1};
     const limbus_point at = point(column, row + 0.5f), of_mask = point(column & ~1, row | 1);
-    const float margin = 2 * view.scale;
-    const bool in_frame = of_mask.x >= margin && of_mask.y >= margin && of_mask.x <= s->image_width - 1 - margin &&
-                          of_mask.y <= s->image_height - 1 - margin;
+    const bool in_frame = is_in_frame(of_mask.x, of_mask.y, view, s->image_width, s->image_height);
     sheets[blockIdx.y * SHEET_SIZE + i] = {
         plane_sample(crop, (at.x - view.left) / view.scale, (at.y - view.top) / view.scale),
         (float)(in_frame && map_at(&s->segmentation, s->segmentation.maps.usable, of_mask.x, of_mask.y) > 0)};
