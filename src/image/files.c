@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <libexif/exif-data.h>
 #include <pthread.h>
+#include <regex.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@
 #include "image/record.h"
 
 enum { SHORTEST_HEADER = 12 }; /* Leptonica reads this much to tell the format */
-enum { BMP_WIDTH_AT = 18, BMP_HEIGHT_AT = 22 };
+enum { BMP_WIDTH_AT = 18, BMP_HEIGHT_AT = 22, LONGEST_PNM_HEADER = 1024 };
 enum { EXIF_MARK_BYTES = 6, EXIF_BYTES_READ = 4096 }; /* the orientation is among the first tags */
 
 static void discard_message(const char *message) {
@@ -117,10 +118,63 @@ static bool is_accepted(int format) {
 static limbus_status unreadable(int format) {
     if (errno == ENOMEM)
         return FAIL_PLAIN(LIMBUS_NO_MEMORY);
-    return FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged%s",
-                format == IFF_BMP   ? ", or a BMP with compression or bit fields, which is not supported"
-                : format == IFF_PNM ? ", or a PNM whose stated maximum is not 255 or 65535, which is not supported"
-                                    : "");
+    const char *kind = format == IFF_BMP          ? "a BMP with compression or bit fields"
+                       : format == IFF_PNM        ? "a colour PNM of other than 8 or 16 bits"
+                       : format == IFF_JP2        ? "a JPEG 2000 of more than 8 bits"
+                       : L_FORMAT_IS_TIFF(format) ? "a TIFF in tiles, or packed in 10 to 14 bits"
+                                                  : NULL;
+    return kind ? FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged, or it is %s: save such a one as PNG", kind)
+                : FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged");
+}
+
+static limbus_status decode_as(int format, const uint8_t *bytes, size_t size, limbus_image *image) {
+    int width = 0, height = 0, bits = 0, channels = 0;
+    errno = 0;
+    if (format == IFF_BMP && size >= BMP_HEIGHT_AT + sizeof height) { /* Leptonica would decode it to tell */
+        memcpy(&width, bytes + BMP_WIDTH_AT, sizeof width);
+        memcpy(&height, bytes + BMP_HEIGHT_AT, sizeof height);
+        height = abs(max_int(height, -INT_MAX)); /* negative if the top row comes first */
+    } else if (pixReadHeaderMem(bytes, size, NULL, &width, &height, &bits, &channels, NULL) || !width) {
+        return unreadable(format);
+    }
+    TRY(image_check_size(width, height));
+    PIX *pix = read_pix(bytes, size, format == IFF_PNG && bits == 16 && channels == 1);
+    if (!pix)
+        return unreadable(format);
+    reduce_to_grey(&pix);
+    turn_upright(&pix, orientation_in(exif_of(bytes, size, format)));
+    const bool binary_pnm = format == IFF_PNM && bytes[1] >= '4';
+    const limbus_status status = pix ? pix_to_image(pix, binary_pnm, image) : FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    pixDestroy(&pix);
+    return status;
+}
+
+/* A camera of 9 to 15 bits states its own maximum in a PGM, and Leptonica takes only that of 16. The pixels are stored
+ * alike, so a copy with that maximum is read. */
+static limbus_status decode_pnm(const uint8_t *bytes, size_t size, limbus_image *image) {
+#define GAP "([[:space:]]|#[^\n]*\n)+"
+    static const char DEEP_GREY[] =
+        "^P[25]" GAP "[0-9]+" GAP "[0-9]+" GAP "(511|1023|2047|4095|8191|16383|32767)[[:space:]]";
+    static const char FULL_RANGE[] = {'6', '5', '5', '3', '5'};
+    char header[LONGEST_PNM_HEADER + 1] = "";
+    memcpy(header, bytes, size < LONGEST_PNM_HEADER ? size : LONGEST_PNM_HEADER);
+    regex_t pattern;
+    regmatch_t groups[5];
+    if (regcomp(&pattern, DEEP_GREY, REG_EXTENDED))
+        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    const bool is_deep = regexec(&pattern, header, COUNT(groups), groups, 0) == 0;
+    regfree(&pattern);
+    if (!is_deep)
+        return decode_as(IFF_PNM, bytes, size, image);
+    const size_t before = groups[4].rm_so, after = size - groups[4].rm_eo,
+                 restated = before + sizeof FULL_RANGE + after;
+    uint8_t *copy = malloc(restated);
+    if (!copy)
+        return FAIL_PLAIN(LIMBUS_NO_MEMORY);
+    memcpy(mempcpy(mempcpy(copy, bytes, before), FULL_RANGE, sizeof FULL_RANGE), bytes + size - after, after);
+    const limbus_status status = decode_as(IFF_PNM, copy, restated, image);
+    free(copy);
+    return status;
 }
 
 limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *image) {
@@ -134,28 +188,11 @@ limbus_status limbus_image_decode(const void *bytes, size_t size, limbus_image *
     if (limbus_is_record(bytes, size))
         return record_decode_best(bytes, size, image);
     prepare_leptonica();
-    int format = IFF_UNKNOWN, width = 0, height = 0, bits = 0, channels = 0;
+    int format = IFF_UNKNOWN;
     if (size < SHORTEST_HEADER || findFileFormatBuffer(bytes, &format) || !is_accepted(format))
         return FAIL(LIMBUS_BAD_IMAGE,
                     "the file is not a PNG, JPEG, JPEG 2000, BMP, TIFF, PNM or WebP image, nor an ISO record");
-    errno = 0;
-    if (format == IFF_BMP && size >= BMP_HEIGHT_AT + sizeof height) { /* Leptonica would decode it to tell */
-        memcpy(&width, (const uint8_t *)bytes + BMP_WIDTH_AT, sizeof width);
-        memcpy(&height, (const uint8_t *)bytes + BMP_HEIGHT_AT, sizeof height);
-        height = abs(max_int(height, -INT_MAX)); /* negative if the top row comes first */
-    } else if (pixReadHeaderMem(bytes, size, NULL, &width, &height, &bits, &channels, NULL)) {
-        return unreadable(format);
-    }
-    TRY(image_check_size(width, height));
-    PIX *pix = read_pix(bytes, size, format == IFF_PNG && bits == 16 && channels == 1);
-    if (!pix)
-        return unreadable(format);
-    reduce_to_grey(&pix);
-    turn_upright(&pix, orientation_in(exif_of(bytes, size, format)));
-    const bool binary_pnm = format == IFF_PNM && ((const char *)bytes)[1] >= '4';
-    const limbus_status status = pix ? pix_to_image(pix, binary_pnm, image) : FAIL_PLAIN(LIMBUS_NO_MEMORY);
-    pixDestroy(&pix);
-    return status;
+    return format == IFF_PNM ? decode_pnm(bytes, size, image) : decode_as(format, bytes, size, image);
 }
 
 limbus_status limbus_image_read(const char *path, limbus_image *image) {

@@ -49,6 +49,14 @@ def deep(bits, kind, hot_pixel=False):
     return save
 
 
+def pgm_with_its_own_maximum(bits):
+    def save(image, path):
+        header = f"P5\n# a camera\n{image.width} {image.height}\n{2**bits - 1}\n"
+        path.write_bytes(header.encode() + (np.asarray(image).astype(int) << (bits - 8)).astype(">u2").tobytes())
+
+    return save
+
+
 def shuffled_palette(kind):
     order = random.Random(0).sample(range(256), 256)
     return lambda image, path: image.convert("P").remap_palette(order).save(path, kind)
@@ -69,6 +77,8 @@ FORMATS = {
     "12 bits.tif": deep(12, "TIFF"),
     "16 bits.tif": deep(16, "TIFF"),
     "12 bits.pgm": deep(12, "PPM"),
+    "up to 1023.pgm": pgm_with_its_own_maximum(10),
+    "up to 4095.pgm": pgm_with_its_own_maximum(12),
     "palette.png": shuffled_palette("PNG"),
     "palette.bmp": shuffled_palette("BMP"),
     "grey and alpha.png": saved("PNG", "LA", compress_level=1),
