@@ -33,7 +33,7 @@ static const struct {
     {"models", "List or export the built-in models", command_models, NULL},
     {"bench", "Time the library on this machine", command_bench, NULL},
     {"synth", "Render eyes or a video, with exact labels", NULL, "limbus-lab"},
-    {"train", "Train a model from a recipe", NULL, "limbus-lab"},
+    {"train", "Fine-tune a model on your images, or train one from a recipe", NULL, "limbus-lab"},
     {"eval", "Measure accuracy on your own data, and write a report", NULL, "limbus-lab"},
 };
 

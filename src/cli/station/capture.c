@@ -45,7 +45,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     else if (key == 'r')
         parse_least_radius(state, text, &a->in);
     else if (key == ARGP_KEY_END && (!a->out || a->in.count + (a->camera != NULL) != 1))
-        argp_error(state, "give --out, and one video or a camera");
+        argp_error(state, "give --out, and either one video or --camera");
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -131,7 +131,7 @@ int command_capture(int argc, char **argv) {
     static const struct argp PARSER = {
         .options = OPTIONS,
         .parser = parse_option,
-        .args_doc = "VIDEO",
+        .args_doc = "--out DIR VIDEO\n--out DIR --camera SOURCE",
         .doc = "Keep the best images of each eye from a video or a camera, and stop once there are enough.\vExit "
                "status: 0 if any was kept, 2 on error, 3 if none was fit to keep.",
         .children = INPUT_OPTIONS};
