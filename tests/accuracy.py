@@ -18,7 +18,7 @@ BOUNDS = {
 }
 
 # docs/papers.md. For time's sake, the IoU is of every so many IITD images.
-SEGMENTERS = {"segdensenet": (4, 0.954), "densenet10": (8, 0.91), "ccnet": (4, 0.945), "unet-xxs": (2, 0.94)}
+SEGMENTERS = {"segdensenet": (4, 0.954), "densenet10": (8, 0.945), "ccnet": (4, 0.945), "unet-xxs": (2, 0.94)}
 FINDERS = {"ccnet": 0.85, "unet-xxs": 0.82}
 
 
