@@ -123,7 +123,7 @@ static limbus_status unreadable(int format) {
                        : format == IFF_JP2        ? "a JPEG 2000 of more than 8 bits"
                        : L_FORMAT_IS_TIFF(format) ? "a TIFF in tiles, or packed in 10 to 14 bits"
                                                   : NULL;
-    return kind ? FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged, or it is %s: save such a one as PNG", kind)
+    return kind ? FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged, or it is %s: save those as PNG", kind)
                 : FAIL(LIMBUS_BAD_IMAGE, "the image is truncated or damaged");
 }
 

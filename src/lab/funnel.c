@@ -47,9 +47,9 @@ static float *share_row(const layer_pass *p, int y) {
     return p->scratch + y % p->node->window.kernel * share_row_floats(p->node);
 }
 
-static ALWAYS_INLINE void sum_taps(const layer_pass *p, int y, const float *bias, float *out, const int kernel) {
+static ALWAYS_INLINE void sum_taps(const layer_pass *p, int y, const float *bias, float *out) {
     const nn_shape shape = p->node->shape;
-    const int shares = share_floats(p->node), first = max_int(kernel / 2 - y, 0);
+    const int kernel = p->node->window.kernel, shares = share_floats(p->node), first = max_int(kernel / 2 - y, 0);
     const int end = min_int(shape.height + kernel / 2 - y, kernel);
     const float *rows[kernel];
     for (int row = first; row < end; row++)
@@ -90,7 +90,7 @@ VECTORISED void funnel_forward(const layer_pass *p, const float *bias) {
                 product.a += (size_t)in.width * in.channels;
             }
             if (y >= 0) {
-                sum_taps(p, y, bias, output, w.kernel);
+                sum_taps(p, y, bias, output);
                 output += (size_t)out.width * out.channels;
             }
         }

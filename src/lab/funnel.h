@@ -1,5 +1,6 @@
-/* A funnel is a convolution from many channels to a few, which keeps its size: a dense block's layer. Its outputs cannot
- * fill a vector, so these passes vectorise over something else. Neither makes a padded copy of the large input. */
+/* A funnel is a convolution from many channels to a few, which keeps its size: a dense block's layer. Its outputs
+ * cannot fill a vector, so these passes vectorise over something else. Neither makes a padded copy of the large input.
+ */
 #pragma once
 
 #include "lab/gradients.h"

@@ -55,7 +55,8 @@ void conv_forward(const layer_pass *p) {
     }
     for (int sample = 0; sample < p->samples; sample++) {
         const float *padded = nn_pad(p->input + sample * nn_size(p->in), p->in, node->window.pad, p->scratch);
-        nn_product product = nn_conv_product(node, p->in, padded, p->weights, p->output + sample * nn_size(node->shape));
+        nn_product product =
+            nn_conv_product(node, p->in, padded, p->weights, p->output + sample * nn_size(node->shape));
         product.bias = bias;
         convolve(p, product);
     }

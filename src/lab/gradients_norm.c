@@ -1,5 +1,5 @@
-/* Batch norm in training mode. Per-channel numbers are spread over tables as long as a run of pixels, so that every loop
- * is long and flat. */
+/* Batch norm in training mode. Per-channel numbers are spread over tables as long as a run of pixels, so that every
+ * loop is long and flat. */
 #include <string.h>
 
 #include "base/maths.h"
