@@ -44,7 +44,7 @@ static const float *kernel_by_input(const layer_pass *p) {
 
 /* The scratch memory is a ring of as many rows of shares as the kernel has, with zeros at their sides. */
 static float *share_row(const layer_pass *p, int y) {
-    return p->scratch + y % p->node->window.kernel * share_row_floats(p->node);
+    return p->scratch + y % (2 * p->node->window.pad + 1) * share_row_floats(p->node);
 }
 
 static ALWAYS_INLINE void sum_taps(const layer_pass *p, int y, const float *bias, float *out) {
