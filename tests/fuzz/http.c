@@ -31,9 +31,8 @@ static void render_eye(void) {
         abort();
     compose_capture(&c, (eye_scene){.identity = 2}, 52, &(rng){1});
     canvas_export(&c, c.grey, &eye);
-    PIX *pix = image_to_pix(&eye);
-    pixWriteMemPng(&eye_file.data, &eye_file.size, pix, 0);
-    pixDestroy(&pix);
+    if (pix_encode_png(image_to_pix(&eye), &eye_file))
+        abort();
     canvas_free(&c);
 }
 
